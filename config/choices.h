@@ -1,0 +1,44 @@
+// The words that settings, flags and the report choose among.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+namespace sluice {
+
+enum class Family : uint8_t {
+  send,
+  gather,
+  scatter,
+  bcast,
+  allgather,
+  alltoall,
+  reduce,
+  file_write,
+  file_read
+};
+inline constexpr size_t kFamilies = 9;
+
+// Anything that is not floating point counts as bytes.
+enum class Type : uint8_t { bytes, f32, f64 };
+
+enum class Policy : uint8_t { automatic, always, estimate };
+enum class Codec : uint8_t { automatic, pack };
+enum class DeviceKind : uint8_t { automatic, cpu };
+enum class TransportKind : uint8_t { mpi };
+
+constexpr size_t width_of(Type type) { return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 1; }
+
+std::string_view name_of(Family family);
+std::string_view name_of(Type type);
+std::string_view name_of(Policy policy);
+std::string_view name_of(Codec codec);
+std::string_view name_of(DeviceKind device);
+std::string_view name_of(TransportKind transport);
+
+// Reads a word in any letter case, or throws an Error that lists the words.
+template <class Choice>
+Choice parse_choice(std::string_view text);
+
+}  // namespace sluice

@@ -1,0 +1,81 @@
+// Turns a message into frames and back, one chunk at a time, so that callers can send or write
+// each frame while it is still in cache. No buffer needs any alignment.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <vector>
+
+#include "config/choices.h"
+#include "config/mode.h"
+#include "engine/frame.h"
+
+namespace sluice {
+
+// Of the finite values that are not fill values. Empty (min > max) if there is none.
+struct Range {
+  double min = std::numeric_limits<double>::infinity();
+  double max = -std::numeric_limits<double>::infinity();
+};
+
+// Widens `range` to cover `values`.
+void extend_range(Range& range, Bytes values, Type type, const FillValues& fill);
+
+// The absolute bound that `abs` and `rel` together put on a message; 0 means lossless.
+double absolute_bound(const Mode& mode, const Range& range);
+
+// All that decides a message's frames, besides its values.
+struct Coding {
+  Type type = Type::bytes;
+  Mode mode{};  // bytes are lossless whatever it says
+  FillValues fill{};
+  Codec codec = Codec::automatic;
+  DeviceKind device = DeviceKind::automatic;
+  std::vector<uint64_t> shape{};  // slowest dimension first; empty if unknown
+  int fields = 1;                 // interleaved fields: 2 for complex numbers
+  Range range{};                  // of the whole message; needed when mode.rel is set
+  bool checksum = false;          // for frames that are stored
+  bool verify = false;            // decode each frame, and measure the real error
+  // What the caller adds around the frames, which ratio:N counts as part of the size.
+  uint64_t message_overhead = 0;
+  uint64_t frame_overhead = 0;
+};
+
+struct EncodeTotals {
+  uint64_t raw_bytes = 0;
+  uint64_t frame_bytes = 0;
+  double largest_bound = 0;
+  double largest_error = 0;  // measured only with Coding::verify
+  bool over_ratio = false;   // exact values or the bound needed more than ratio:N allows
+};
+
+// Codes one message. Cheap to make; may move between threads, but is used by one at a time.
+class Encoder {
+ public:
+  Encoder(const Coding& coding, uint64_t message_bytes);
+  Encoder(Encoder&& other) noexcept;
+  Encoder& operator=(Encoder&& other) noexcept;
+  ~Encoder();
+
+  // How much the next call takes; 0 at the end of the message.
+  [[nodiscard]] size_t next_chunk_bytes() const;
+
+  // Codes the next chunk into `frame`, of at least frame_capacity(), and returns its length.
+  size_t encode(Bytes chunk, MutableBytes frame);
+
+  // Like encode(), but copies the chunk into a stored frame without trying to shrink it.
+  size_t store(Bytes chunk, MutableBytes frame);
+
+  [[nodiscard]] const EncodeTotals& totals() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Decodes the frame at the start of `bytes` into the start of `out`. Reads nothing outside `bytes`
+// and writes exactly raw_bytes. Throws an Error if the frame is cut or damaged, or does not fit.
+FrameInfo decode_frame(Bytes bytes, MutableBytes out);
+
+}  // namespace sluice

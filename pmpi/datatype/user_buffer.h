@@ -1,0 +1,52 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "config/settings.h"
+#include "engine/pipeline.h"
+#include "pmpi/datatype/layout.h"
+
+namespace sluice::pmpi {
+
+// The program's (buffer, count, datatype), seen as the bytes that travel.
+class UserBuffer {
+ public:
+  UserBuffer() = default;
+  UserBuffer(const void* base, MPI_Count count, MPI_Datatype type);
+
+  [[nodiscard]] uint64_t size() const { return size_; }
+  [[nodiscard]] const Layout& layout() const { return *layout_; }
+  [[nodiscard]] bool contiguous() const { return contiguous_; }
+
+  // The bytes [offset, offset + bytes), as a buffer of their own.
+  [[nodiscard]] UserBuffer slice(uint64_t offset, uint64_t bytes) const;
+
+  // The bytes from `offset` on, as many as `scratch` holds: in place if they are contiguous,
+  // else packed into `scratch`.
+  [[nodiscard]] Bytes view(uint64_t offset, MutableBytes scratch) const;
+
+  void read(uint64_t offset, MutableBytes out) const;
+  void write(uint64_t offset, Bytes in) const;
+
+  // Decodes the frame at the start of `frame` to `offset`, where it must fit.
+  FrameInfo decode(uint64_t offset, Bytes frame) const;
+
+  [[nodiscard]] Range range(const FillValues& fill) const;
+
+  // How to code these values under `mode`; finds their range if the mode needs it.
+  [[nodiscard]] Coding coding(const Mode& mode, const Settings& settings) const;
+
+ private:
+  [[nodiscard]] std::byte* address(uint64_t offset) const;
+
+  void* base_ = nullptr;
+  std::shared_ptr<const Layout> layout_;
+  uint64_t first_ = 0;
+  uint64_t size_ = 0;
+  bool contiguous_ = true;
+};
+
+}  // namespace sluice::pmpi

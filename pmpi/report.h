@@ -1,0 +1,45 @@
+// What this rank did, for the job's report. Counting is thread-safe.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <string_view>
+
+#include "config/choices.h"
+#include "engine/pipeline.h"
+
+namespace sluice::pmpi::report {
+
+// Why bytes went plain.
+enum class Skip : uint8_t {
+  same_host,
+  too_small,
+  mode_off,
+  not_faster,
+  did_not_shrink,
+  paused,
+  unknown_peer,
+  not_accelerated,
+  estimate_only,
+  file_not_selected,
+  file_has_plain_content,
+  file_unsupported,
+};
+inline constexpr size_t kSkips = 12;
+
+// One call of the program, and whether this rank coded or decoded anything for it.
+void count_call(Family family, bool compressed);
+
+// Frames made here (or, for file_read, decoded here). `wire_bytes` includes all headers.
+void count_coded(Family family, const EncodeTotals& totals, uint64_t wire_bytes);
+
+void count_skipped(Skip reason, uint64_t bytes);
+
+// A sentence for the user, such as why a file stayed plain. The first few distinct ones are kept.
+void note(std::string_view sentence);
+
+// Merges the counts of all ranks and writes them where SLUICE_REPORT says. Collective.
+void write(MPI_Comm world);
+
+}  // namespace sluice::pmpi::report

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+include(${PROJECT_SOURCE_DIR}/cmake/MpiTests.cmake)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+add_subdirectory(config)
+add_subdirectory(engine)
+add_subdirectory(io)
+add_subdirectory(pmpi)
+add_subdirectory(file)
+add_subdirectory(tools)
+add_subdirectory(bench)
