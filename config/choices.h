@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace sluice {
 
@@ -40,5 +41,11 @@ std::string_view name_of(TransportKind transport);
 // Reads a word in any letter case, or throws an Error that lists the words.
 template <class Choice>
 Choice parse_choice(std::string_view text);
+
+// The words that this build has, and those that name a part which it lacks.
+template <class Choice>
+std::vector<std::string_view> built_words();
+template <class Choice>
+std::vector<std::string_view> unbuilt_words();
 
 }  // namespace sluice

@@ -33,6 +33,10 @@ struct FillValues {
 Mode parse_mode(std::string_view text);
 FillValues parse_fill(std::string_view text);
 
+// What parse_mode and parse_fill accept, in words.
+std::string accepted_modes();
+std::string accepted_fills();
+
 std::string to_string(const Mode& mode);
 std::string to_string(const FillValues& fill);
 

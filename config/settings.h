@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ struct Settings {
   // lossy only through a rule that names its family, or through SLUICE_MODE_BCAST.
   [[nodiscard]] Mode mode_for(const Traffic& traffic) const;
 
+  // The mode of a family where no rule applies.
+  [[nodiscard]] Mode mode_of(Family family) const;
+
   // Whether SLUICE_FILES selects the name given to MPI_File_open.
   [[nodiscard]] bool selects_file(std::string_view name) const;
 };
@@ -41,11 +45,20 @@ struct Settings {
 struct LoadedSettings {
   Settings settings;
   std::vector<std::string> warnings;  // one for each unknown name
+  // For each setting that was given, where: "environment" or "FILE:LINE".
+  std::map<std::string, std::string, std::less<>> origins{};
 };
 
 // Reads SLUICE_CONFIG's file, then the environment. A bad value throws an Error that names the
 // setting and what it accepts.
 LoadedSettings load_settings();
+
+// The same, with these variables in place of the process's environment.
+using Environment = std::map<std::string, std::string, std::less<>>;
+LoadedSettings load_settings(const Environment& environment);
+
+// The variables of this process whose names start with SLUICE_.
+Environment sluice_environment();
 
 struct SettingValue {
   std::string name;

@@ -1,0 +1,148 @@
+#include "config/choices.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <optional>
+#include <span>
+
+#include "config/error.h"
+#include "config/text.h"
+
+namespace sluice {
+namespace {
+
+// A word with no value names a part that this build lacks.
+template <class Choice>
+struct Word {
+  std::string_view text;
+  std::optional<Choice> value{};
+};
+
+constexpr auto kFamilyWords = std::to_array<Word<Family>>({
+    {"send", Family::send},
+    {"gather", Family::gather},
+    {"scatter", Family::scatter},
+    {"bcast", Family::bcast},
+    {"allgather", Family::allgather},
+    {"alltoall", Family::alltoall},
+    {"reduce", Family::reduce},
+    {"file_write", Family::file_write},
+    {"file_read", Family::file_read},
+});
+constexpr auto kTypeWords = std::to_array<Word<Type>>({
+    {"f16"},
+    {"bf16"},
+    {"f32", Type::f32},
+    {"f64", Type::f64},
+    {"bytes", Type::bytes},
+});
+constexpr auto kPolicyWords = std::to_array<Word<Policy>>({
+    {"auto", Policy::automatic},
+    {"always", Policy::always},
+    {"estimate", Policy::estimate},
+});
+constexpr auto kCodecWords = std::to_array<Word<Codec>>({
+    {"auto", Codec::automatic},
+    {"pack", Codec::pack},
+    {"huffman"},
+    {"multilevel"},
+    {"zfp"},
+});
+constexpr auto kDeviceWords = std::to_array<Word<DeviceKind>>({
+    {"auto", DeviceKind::automatic},
+    {"cpu", DeviceKind::cpu},
+    {"cuda"},
+    {"fpga"},
+    {"fpga-sim"},
+});
+constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
+    {"mpi", TransportKind::mpi},
+    {"ucx"},
+    {"ofi"},
+});
+
+template <class Choice>
+struct Vocabulary {
+  std::string_view noun;
+  std::span<const Word<Choice>> words;
+};
+
+template <class Choice>
+constexpr Vocabulary<Choice> kVocabulary;
+template <>
+constexpr Vocabulary<Family> kVocabulary<Family>{"call family", kFamilyWords};
+template <>
+constexpr Vocabulary<Type> kVocabulary<Type>{"type", kTypeWords};
+template <>
+constexpr Vocabulary<Policy> kVocabulary<Policy>{"policy", kPolicyWords};
+template <>
+constexpr Vocabulary<Codec> kVocabulary<Codec>{"codec", kCodecWords};
+template <>
+constexpr Vocabulary<DeviceKind> kVocabulary<DeviceKind>{"device", kDeviceWords};
+template <>
+constexpr Vocabulary<TransportKind> kVocabulary<TransportKind>{"transport", kTransportWords};
+
+template <class Choice>
+std::string_view word_for(Choice choice) {
+  for (const auto& word : kVocabulary<Choice>.words) {
+    if (word.value == choice) return word.text;
+  }
+  return "unknown";
+}
+
+template <class Choice>
+std::vector<std::string_view> list_words(bool built) {
+  std::vector<std::string_view> list;
+  for (const auto& word : kVocabulary<Choice>.words) {
+    if (word.value.has_value() == built) list.push_back(word.text);
+  }
+  return list;
+}
+
+}  // namespace
+
+std::string_view name_of(Family family) { return word_for(family); }
+std::string_view name_of(Type type) { return word_for(type); }
+std::string_view name_of(Policy policy) { return word_for(policy); }
+std::string_view name_of(Codec codec) { return word_for(codec); }
+std::string_view name_of(DeviceKind device) { return word_for(device); }
+std::string_view name_of(TransportKind transport) { return word_for(transport); }
+
+template <class Choice>
+std::vector<std::string_view> built_words() {
+  return list_words<Choice>(true);
+}
+
+template <class Choice>
+std::vector<std::string_view> unbuilt_words() {
+  return list_words<Choice>(false);
+}
+
+template <class Choice>
+Choice parse_choice(std::string_view text) {
+  const std::string typed = lower_case(trim(text));
+  const std::string_view noun = kVocabulary<Choice>.noun;
+  for (const auto& [word, value] : kVocabulary<Choice>.words) {
+    if (word != typed) continue;
+    if (value) return *value;
+    throw Error(Cause::unsupported, fmt::format("this build does not have the {} {}; use {}", noun,
+                                                word, one_of(built_words<Choice>())));
+  }
+  throw Error(Cause::bad_input, fmt::format("{} is not a {}; use {}", in_quotes(text), noun,
+                                            one_of(built_words<Choice>())));
+}
+
+#define SLUICE_INSTANTIATE(Choice)                              \
+  template Choice parse_choice<Choice>(std::string_view);       \
+  template std::vector<std::string_view> built_words<Choice>(); \
+  template std::vector<std::string_view> unbuilt_words<Choice>();
+SLUICE_INSTANTIATE(Family)
+SLUICE_INSTANTIATE(Type)
+SLUICE_INSTANTIATE(Policy)
+SLUICE_INSTANTIATE(Codec)
+SLUICE_INSTANTIATE(DeviceKind)
+SLUICE_INSTANTIATE(TransportKind)
+#undef SLUICE_INSTANTIATE
+
+}  // namespace sluice
