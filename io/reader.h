@@ -1,0 +1,45 @@
+// Reads a compressed file without MPI. docs/file-format.md specifies the layout.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/frame.h"
+#include "io/extent.h"
+#include "io/storage.h"
+
+namespace sluice::io {
+
+// Whether this is a compressed file, sound or not.
+bool is_compressed(const Storage& storage);
+
+// Shows the file as it was at its last commit. A cut or damaged file throws an Error, here or in
+// the call that meets the damage. Holds the index and a few frames; for one thread at a time.
+class Reader {
+ public:
+  explicit Reader(const Storage& storage);  // which must outlive the reader
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
+
+  [[nodiscard]] uint32_t version() const;
+  [[nodiscard]] uint64_t size() const;  // of the logical file
+  [[nodiscard]] const std::string& description() const;
+
+  // Returns less than `out` holds only at the end. What was never written reads as zeros.
+  size_t read(uint64_t offset, MutableBytes out);
+
+  // What the file is made of, by offset. Extents may share a frame, and strided ones may overlap.
+  [[nodiscard]] std::vector<Extent> extents() const;
+
+  // The header of an extent's frame, after checking the whole frame against its checksum.
+  FrameInfo frame_info(const Extent& extent);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sluice::io
