@@ -1,0 +1,152 @@
+#include "io/assembler.h"
+
+#include <algorithm>
+#include <cstring>
+#include <tuple>
+#include <utility>
+
+namespace sluice::io {
+namespace {
+
+constexpr size_t kRecentFrames = 16;
+constexpr uint64_t kSearchGap = uint64_t{1} << 20;  // runs further apart are looked up separately
+
+// Calls visit(run's number, offset, place within the extent's bytes, bytes) for each overlap, until
+// it returns false. Both sides skip ahead, so the cost follows the sparser one.
+template <class Visit>
+void for_each_overlap(const Extent& extent, std::span<const Run> runs, Visit visit) {
+  auto run = runs.begin();
+  for (uint64_t at = extent.offset; at < extent.end();) {
+    if (run->end() <= at && ++run != runs.end() && run->end() <= at) {
+      run = std::partition_point(run, runs.end(), [&](const Run& r) { return r.end() <= at; });
+    }
+    if (run == runs.end() || run->offset >= extent.end()) return;
+    at = std::max(at, run->offset);
+    const uint64_t piece = extent.count == 1 ? 0 : (at - extent.offset) / extent.stride;
+    const uint64_t into = at - extent.offset - piece * extent.stride;
+    if (into >= extent.length) {
+      at += extent.stride - into;
+      continue;
+    }
+    const uint64_t bytes = std::min(extent.length - into, run->end() - at);
+    if (!visit(run - runs.begin(), at, piece * extent.length + into, bytes)) return;
+    at += bytes;
+  }
+}
+
+bool overlaps(const Extent& extent, std::span<const Run> runs) {
+  bool found = false;
+  for_each_overlap(extent, runs, [&](auto...) {
+    found = true;
+    return false;
+  });
+  return found;
+}
+
+struct Needed {
+  std::vector<Extent> extents;  // in the order in which to copy them
+  bool covered = true;
+};
+
+Needed find_needed(const Index& index, std::span<const Run> runs) {
+  Needed needed;
+  std::vector<Extent>& extents = needed.extents;
+  for (size_t next = 0; next < runs.size();) {
+    Run range = runs[next++];
+    for (; next < runs.size() && runs[next].offset - range.end() < kSearchGap; ++next) {
+      range.bytes = runs[next].end() - range.offset;
+    }
+    index.find(range, extents);
+    needed.covered = needed.covered && index.covers(range);
+  }
+  // Only strided extents overlap others. Without them, going frame by frame decodes each once.
+  const bool layered = std::ranges::any_of(extents, [](const Extent& e) { return e.count > 1; });
+  const auto key = [layered](const Extent& e) {
+    return std::tuple(layered ? e.order : 0, e.frame.position, e.skip);
+  };
+  std::ranges::sort(extents, {}, key);
+  extents.erase(std::ranges::unique(extents, {}, key).begin(), extents.end());
+  std::erase_if(extents, [&](const Extent& extent) { return !overlaps(extent, runs); });
+  return needed;
+}
+
+}  // namespace
+
+void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes out) {
+  const Needed needed = find_needed(index, runs);
+  prefetch(needed.extents);
+  if (!needed.covered) std::memset(out.data(), 0, out.size());
+
+  std::vector<uint64_t> places(runs.size());
+  for (size_t i = 1; i < runs.size(); ++i) places[i] = places[i - 1] + runs[i - 1].bytes;
+  for (const Extent& extent : needed.extents) {
+    for_each_overlap(extent, runs, [&](size_t run, uint64_t offset, uint64_t from, uint64_t bytes) {
+      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes));
+      return true;
+    });
+  }
+}
+
+void Assembler::prefetch(std::span<const Extent> extents) const {
+  if (extents.size() < 3) return;
+  for (size_t next = 0; next < extents.size();) {
+    const uint64_t start = extents[next].frame.position;
+    uint64_t end = start;
+    for (; next < extents.size(); ++next) {
+      const Reference& frame = extents[next].frame;
+      if (frame.position < start || frame.position > end) break;
+      end = std::max(end, frame.end());
+    }
+    storage_.prefetch(start, end - start);
+  }
+}
+
+void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out) {
+  from += extent.skip;
+  if (from == 0 && out.size() >= kChunkBytes && load(extent.frame).raw_bytes == out.size()) {
+    decode_loaded(out);
+    return;
+  }
+  const Buffer& bytes = decoded(extent.frame);
+  if (from + out.size() > bytes.size()) {
+    throw_damaged(storage_, "the index asks for more than a frame holds");
+  }
+  std::memcpy(out.data(), bytes.data() + from, out.size());
+}
+
+const Buffer& Assembler::decoded(const Reference& frame) {
+  const auto known = std::ranges::find(recent_, frame, &Decoded::frame);
+  if (known != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, known);
+    return known->bytes;
+  }
+  Buffer bytes;
+  if (recent_.size() == kRecentFrames) {
+    bytes = std::move(recent_.back().bytes);
+    recent_.pop_back();
+  }
+  bytes.resize(load(frame).raw_bytes);
+  decode_loaded(bytes);
+  recent_.push_front({frame, std::move(bytes)});
+  return recent_.front().bytes;
+}
+
+FrameInfo Assembler::load(const Reference& frame) {
+  read_checked(storage_, frame, "frame", loaded_);
+  const FrameInfo info = read_frame_header(loaded_);
+  if (info.frame_bytes != frame.bytes || info.raw_bytes > kMaxPartBytes) {
+    throw_damaged(storage_, "a frame and the index disagree on its size");
+  }
+  return info;
+}
+
+void Assembler::decode_loaded(MutableBytes out) {
+  const FrameInfo info = decode_frame(loaded_, out);
+  totals_.raw_bytes += info.raw_bytes;
+  totals_.frame_bytes += info.frame_bytes;
+  totals_.largest_bound = std::max(totals_.largest_bound, info.bound);
+}
+
+EncodeTotals Assembler::take_totals() { return std::exchange(totals_, {}); }
+
+}  // namespace sluice::io

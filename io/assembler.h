@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "engine/pipeline.h"
+#include "io/format.h"
+#include "io/index.h"
+
+namespace sluice::io {
+
+// Puts logical bytes together from frames, and decodes only those that hold some of them.
+class Assembler {
+ public:
+  explicit Assembler(const Storage& storage) : storage_(storage) {}
+
+  // Fills `out` with `runs`, back to back. They ascend, and neither overlap nor are empty.
+  void read(const Index& index, std::span<const Run> runs, MutableBytes out);
+
+  // Reads a frame, checks it, and returns its header.
+  FrameInfo load(const Reference& frame);
+
+  // What was decoded since the last call.
+  EncodeTotals take_totals();
+
+ private:
+  struct Decoded {
+    Reference frame;
+    Buffer bytes;
+  };
+
+  void prefetch(std::span<const Extent> extents) const;
+  void copy(const Extent& extent, uint64_t from, MutableBytes out);
+  const Buffer& decoded(const Reference& frame);
+  void decode_loaded(MutableBytes out);
+
+  const Storage& storage_;
+  Buffer loaded_;
+  std::list<Decoded> recent_;  // newest first; small reads come back to the same frames
+  EncodeTotals totals_;
+};
+
+}  // namespace sluice::io

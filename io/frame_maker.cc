@@ -1,0 +1,66 @@
+#include "io/frame_maker.h"
+
+namespace sluice::io {
+namespace {
+
+MutableBytes room_in(Buffer& buffer, size_t bytes) {
+  if (buffer.size() < bytes) buffer.resize(bytes);
+  return {buffer.data(), bytes};
+}
+
+bool lengthen(Extent& last, const Run& run) {
+  if (last.count == 1 && run.offset == last.end()) {
+    last.length += static_cast<uint32_t>(run.bytes);
+    return true;
+  }
+  if (run.bytes != last.length || run.offset <= last.end()) return false;
+  if (last.count == 1) last.stride = run.offset - last.offset;
+  if (run.offset != last.offset + last.count * last.stride) return false;
+  ++last.count;
+  return true;
+}
+
+}  // namespace
+
+Placement contiguous_from(uint64_t offset) {
+  return [offset](uint64_t done, uint64_t bytes, const RunVisitor& visit) {
+    visit({offset + done, bytes});
+  };
+}
+
+void append_run(std::vector<Extent>& extents, const Run& run, uint64_t skip, uint64_t order) {
+  if (!extents.empty() && extents.back().order == order && lengthen(extents.back(), run)) return;
+  extents.push_back({.offset = run.offset,
+                     .length = static_cast<uint32_t>(run.bytes),
+                     .skip = skip,
+                     .order = order});
+}
+
+void Batch::add(Bytes frame, std::span<const Extent> extents) {
+  const Reference reference = refer_to(frame, bytes_.size());
+  bytes_.insert(bytes_.end(), frame.begin(), frame.end());
+  for (const Extent& extent : extents) extents_.emplace_back(extent).frame = reference;
+}
+
+void Batch::place(uint64_t position, std::vector<Extent>& placed) {
+  for (const Extent& extent : extents_) placed.emplace_back(extent).frame.position += position;
+  extents_.clear();
+}
+
+Bytes FrameMaker::next() {
+  const size_t bytes = encoder_.next_chunk_bytes();
+  const Bytes chunk = write_.source(done_, room_in(scratch_.chunk, bytes));
+  const MutableBytes frame = room_in(scratch_.frame, frame_capacity(bytes));
+  const size_t length =
+      write_.coding.mode.off ? encoder_.store(chunk, frame) : encoder_.encode(chunk, frame);
+  extents_.clear();
+  uint64_t skip = 0;
+  write_.placement(done_, bytes, [&](const Run& run) {
+    append_run(extents_, run, skip, order_);
+    skip += run.bytes;
+  });
+  done_ += bytes;
+  return frame.first(length);
+}
+
+}  // namespace sluice::io

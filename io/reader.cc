@@ -1,0 +1,45 @@
+#include "io/reader.h"
+
+#include <algorithm>
+
+#include "io/assembler.h"
+#include "io/index_blocks.h"
+
+namespace sluice::io {
+
+struct Reader::State {
+  explicit State(const Storage& storage)
+      : header(read_header(storage)),
+        contents(parse_chain(storage, header, read_chain(storage, header))),
+        assembler(storage) {}
+
+  Header header;
+  Contents contents;
+  Assembler assembler;
+};
+
+bool is_compressed(const Storage& storage) { return has_header(storage); }
+
+Reader::Reader(const Storage& storage) : state_(std::make_unique<State>(storage)) {}
+Reader::~Reader() = default;
+
+uint32_t Reader::version() const { return state_->header.version; }
+uint64_t Reader::size() const { return state_->header.size; }
+const std::string& Reader::description() const { return state_->contents.description; }
+
+size_t Reader::read(uint64_t offset, MutableBytes out) {
+  if (offset >= size() || out.empty()) return 0;
+  const Run run{offset, std::min<uint64_t>(out.size(), size() - offset)};
+  state_->assembler.read(state_->contents.index, {&run, 1}, out.first(run.bytes));
+  return run.bytes;
+}
+
+std::vector<Extent> Reader::extents() const {
+  std::vector<Extent> extents = state_->contents.index.all();
+  std::ranges::stable_sort(extents, {}, &Extent::offset);
+  return extents;
+}
+
+FrameInfo Reader::frame_info(const Extent& extent) { return state_->assembler.load(extent.frame); }
+
+}  // namespace sluice::io
