@@ -1,0 +1,40 @@
+// The command line that all benchmarks share.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace osu {
+
+// Decides a benchmark's flags, its columns and whose clock counts.
+enum class Kind { latency, bandwidth, collective, file };
+
+enum class Type { bytes, int32, f32, f64 };
+
+constexpr size_t width_of(Type type) { return type == Type::bytes ? 1 : type == Type::f64 ? 8 : 4; }
+
+enum class WriteCall { write, write_at, write_all, write_at_all };
+
+struct Options {
+  size_t min_bytes = 1;
+  size_t max_bytes = size_t{4} << 20;
+  size_t memory_limit = size_t{512} << 20;
+  std::optional<int> iterations;  // by default, fewer for larger messages
+  std::optional<int> warmup;
+  int window = 64;
+  bool full = false;
+  bool tails = false;
+  bool validate = false;
+  double tolerance = 0;
+  Type type = Type::f32;
+  std::string data;  // empty for the built-in field
+  std::string file = "osu_file_write.dat";
+  WriteCall write_call = WriteCall::write_at_all;
+  bool keep_file = false;
+};
+
+// Returns an exit status if the program should end here: after --help or a wrong call.
+std::optional<int> parse_options(int argc, char** argv, Kind kind, bool prints, Options& options);
+
+}  // namespace osu

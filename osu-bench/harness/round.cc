@@ -1,0 +1,53 @@
+#include "osu-bench/harness/round.h"
+
+#include <algorithm>
+
+namespace osu {
+
+int world_rank() {
+  int rank = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  return rank;
+}
+
+int world_size() {
+  int ranks = 0;
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  return ranks;
+}
+
+MPI_Datatype datatype_of(Type type) {
+  if (type == Type::f32) return MPI_FLOAT;
+  if (type == Type::f64) return MPI_DOUBLE;
+  return type == Type::int32 ? MPI_INT : MPI_CHAR;
+}
+
+Round::Round(const Options& chosen, const Field& field, size_t part_bytes, size_t parts)
+    : options(chosen),
+      rank(world_rank()),
+      ranks(world_size()),
+      bytes(part_bytes),
+      count(static_cast<int>(bytes / width_of(options.type))),
+      type(datatype_of(options.type)),
+      counts(parts, count),
+      displacements(parts),
+      requests(parts, MPI_REQUEST_NULL),
+      field_(field),
+      inbox_(bytes * parts) {
+  for (size_t part = 0; part < parts; ++part) displacements[part] = static_cast<int>(part) * count;
+}
+
+void Round::start(size_t number) {
+  number_ = number;
+  outbox_ = field_.window(number, rank);
+}
+
+// All ones is a NaN, so a value that never arrives passes no tolerance.
+void Round::clear_inbox() { std::fill(inbox_.begin(), inbox_.end(), std::byte{0xff}); }
+
+void Round::expect(int part, int sender, int senders_part) {
+  const std::byte* sent = field_.window(number_, sender) + senders_part * bytes;
+  error_ = std::max(error_, largest_error(inbox_.data() + part * bytes, sent, bytes, options.type));
+}
+
+}  // namespace osu

@@ -1,0 +1,56 @@
+// What a benchmark works with. Only this class hands out message buffers, so it alone decides
+// where they live.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstddef>
+#include <vector>
+
+#include "osu-bench/harness/field.h"
+#include "osu-bench/harness/options.h"
+
+namespace osu {
+
+// The rounds of one message size. Buffers consist of parts, each of `count` values.
+class Round {
+ public:
+  Round(const Options& chosen, const Field& field, size_t part_bytes, size_t parts);
+
+  // This round's values to send, and where to receive.
+  [[nodiscard]] const void* outbox(int part = 0) const { return outbox_ + part * bytes; }
+  [[nodiscard]] void* inbox(int part = 0) { return inbox_.data() + part * bytes; }
+
+  // Compares a part of the inbox with a part of the outbox of `sender`.
+  void expect(int part, int sender, int senders_part = 0);
+
+  // For the harness.
+  void start(size_t number);
+  void clear_inbox();
+  [[nodiscard]] double error() const { return error_; }
+
+  const Options& options;
+  const int rank;
+  const int ranks;
+  const size_t bytes;
+  const int count;
+  const MPI_Datatype type;
+
+  // One for each part, for the v forms and for nonblocking calls.
+  std::vector<int> counts;
+  std::vector<int> displacements;
+  std::vector<MPI_Request> requests;
+
+ private:
+  const Field& field_;
+  std::vector<std::byte> inbox_;
+  const std::byte* outbox_ = nullptr;
+  size_t number_ = 0;
+  double error_ = 0;
+};
+
+int world_rank();
+int world_size();
+MPI_Datatype datatype_of(Type type);
+
+}  // namespace osu
