@@ -71,4 +71,12 @@ configure() {
   cmake -S "$root" -B "$build" "${generator[@]}" "$@"
 }
 
-compile() { cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "$@"; }
+compile() { cmake --build "$build" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"; }
+
+# Brings the build up to date. A build folder that exists keeps its options.
+build_product() {
+  need_product_packages
+  say "Building in $build"
+  configure --log-level=WARNING
+  compile
+}

@@ -1,0 +1,224 @@
+"""The sections of scripts/figures. Each is a function that yields the rows of one table.
+
+To add one, write such a function under @section. Its docstring becomes the table's caption.
+"""
+
+import argparse
+import inspect
+import json
+import os
+import platform
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import geometric_mean
+
+import jobs
+
+KIB, MIB = 1 << 10, 1 << 20
+TOPO = "topo.2161x4320.f32"
+TOPO_BOUND = 16
+MEDIAN = "P50 Tail Lat(us)"
+
+Rows = Iterator[dict[str, str]]
+Section = Callable[[Path], Rows]
+SECTIONS: dict[str, Section] = {}
+
+
+class UnavailableError(Exception):
+    """This machine cannot measure a section."""
+
+
+def section(function: Section) -> Section:
+    SECTIONS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+def arrays(corpus: Path) -> list[Path]:
+    return sorted(path for path in corpus.iterdir() if path.suffix in (".f32", ".f64"))
+
+
+def size_text(size: int) -> str:
+    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+
+
+def bench(path: Path, mode: str, codec: str = "pack") -> dict[str, float]:
+    options = ["--json", "--codec", codec, "--mode", mode, "--type", path.suffix[1:]]
+    result: dict[str, float] = json.loads(jobs.run([jobs.BIN / "sluice", "bench", *options, path]))
+    return result
+
+
+def codec_rows(corpus: Path, mode: str, codec: str) -> Rows:
+    columns: dict[str, list[float]] = {}
+    for path in arrays(corpus):
+        result = bench(path, mode, codec)
+        row = {
+            "Ratio": result["ratio"],
+            "Encode, GB/s": result["encode_gbs"],
+            "Decode, GB/s": result["decode_gbs"],
+            "`memcpy`, GB/s": result["memcpy_gbs"],
+            "Encode / `memcpy`": result["encode_gbs"] / result["memcpy_gbs"],
+            "Decode / `memcpy`": result["decode_gbs"] / result["memcpy_gbs"],
+        }
+        for name, value in row.items():
+            columns.setdefault(name, []).append(value)
+        yield {"Array": f"`{path.name}`"} | {name: f"{value:.2f}" for name, value in row.items()}
+    means = {name: f"**{geometric_mean(values):.2f}**" for name, values in columns.items()}
+    yield {"Array": "**Geometric mean**"} | means
+
+
+def on_cluster(benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2) -> jobs.Command:
+    """The command that runs a benchmark on `topo`, for one message size."""
+    if obstacle := jobs.cluster_obstacle():
+        raise UnavailableError(obstacle)
+    options: jobs.Command = ["--data", corpus / TOPO, "-m", f"{size}:{size}", "-z"]
+    return [jobs.CLUSTER, str(hosts), link, jobs.BIN / f"osu_{benchmark}", *options]
+
+
+def within_bound(error: float) -> str:
+    if error > TOPO_BOUND:
+        raise jobs.JobError(f"an error of {error} is above the bound of {TOPO_BOUND}")
+    return f"{error:g}"
+
+
+def traffic_row(
+    benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2
+) -> dict[str, str]:
+    rounds = ["-x", "3", "-i", "9"] if size >= 4 * MIB else ["-x", "50", "-i", "201"]
+    command = [*on_cluster(benchmark, corpus, link, size, hosts), *rounds]
+    plain = jobs.parse_columns(jobs.run(command))[size]
+    output, report = jobs.run_with_sluice(command, SLUICE_MODE=f"abs:{TOPO_BOUND}")
+    sluice = jobs.parse_columns(output)[size]
+    gain = float(plain[MEDIAN]) / float(sluice[MEDIAN])
+    return {
+        "Benchmark": f"`osu_{benchmark}`",
+        "Size": size_text(size),
+        "Plain MPI, µs": f"{float(plain[MEDIAN]):.0f}",
+        "Sluice, µs": f"{float(sluice[MEDIAN]):.0f}",
+        "Speed-up": f"**{gain:.2f}**",
+        "Ratio": f"{report.ratio:.2f}",
+        "Speed-up / ratio": f"{gain / report.ratio:.2f}",
+        "Largest error": within_bound(float(sluice["Max Error"])),
+    }
+
+
+@section
+def pack(corpus: Path) -> Rows:
+    """`pack` on one core, at `rel:1e-3`."""
+    return codec_rows(corpus, "rel:1e-3", "pack")
+
+
+@section
+def pack_lossless(corpus: Path) -> Rows:
+    """`pack` on one core, lossless."""
+    return codec_rows(corpus, "lossless", "pack")
+
+
+@section
+def fast_link(corpus: Path) -> Rows:
+    """`topo` at `abs:16` between two hosts of `scripts/cluster` at 10gbit; medians."""
+    for size in (64 * KIB, MIB):
+        yield traffic_row("latency", corpus, "10gbit", size)
+    for benchmark in ("latency", "gather", "scatterv"):
+        yield traffic_row(benchmark, corpus, "10gbit", 16 * MIB)
+
+
+@section
+def slow_link(corpus: Path) -> Rows:
+    """`topo` at `abs:16` between two hosts of `scripts/cluster` at 1gbit; medians."""
+    for benchmark in ("latency", "gather", "scatterv"):
+        yield traffic_row(benchmark, corpus, "1gbit", 16 * MIB)
+
+
+@section
+def file(corpus: Path) -> Rows:
+    """`topo` written at `abs:16` by two ranks, 16 MiB each, and read by `sluice decompress`."""
+    for call in ("write", "write_at_all"):
+        with tempfile.TemporaryDirectory() as folder:
+            plain, packed, unpacked = (Path(folder, name) for name in ("plain", "packed", "back"))
+            command = [*on_cluster("file_write", corpus, "open", 16 * MIB), "--call", call]
+            command += ["-x", "0", "-i", "1", "--keep", "--file"]
+            jobs.run([*command, plain])
+            jobs.run_with_sluice(
+                [*command, packed], SLUICE_FILES=packed.name, SLUICE_FILE_MODE=f"abs:{TOPO_BOUND}"
+            )
+            jobs.run([jobs.BIN / "sluice", "decompress", packed, unpacked])
+            before, after = plain.stat().st_size, packed.stat().st_size
+            yield {
+                "Call": f"`MPI_File_{call}`",
+                "Plain MPI, bytes": f"{before:,}",
+                "Sluice, bytes": f"{after:,}",
+                "Times smaller": f"**{before / after:.2f}**",
+                "Largest error": within_bound(jobs.largest_difference(plain, unpacked)),
+            }
+
+
+@section
+def fixed_ratio(corpus: Path) -> Rows:
+    """The size under `ratio:N`, as a share of the size allowed."""
+    for path in arrays(corpus):
+        row = {"Array": f"`{path.name}`"}
+        with tempfile.NamedTemporaryFile(suffix=path.suffix) as start:
+            start.write(path.read_bytes()[:MIB])
+            start.flush()
+            for part, source in (("whole", path), ("first MiB", Path(start.name))):
+                for target in (4, 8, 16):
+                    share = target / bench(source, f"ratio:{target}")["ratio"]
+                    row[f"`ratio:{target}`, {part}"] = f"{share:.1%}"
+        yield row
+
+
+@section
+def memory(corpus: Path) -> Rows:
+    """The peak resident memory of a rank in a ping-pong of 1 GiB of `topo`, at `abs:16`."""
+    command = [*on_cluster("latency", corpus, "10gbit", 1 << 30), "-M", "1g", "-x", "0", "-i", "1"]
+    output, report = jobs.run_with_sluice(command, SLUICE_MODE=f"abs:{TOPO_BOUND}")
+    peak = r"Peak memory of a rank: (\d+) KiB"
+    plain, sluice = (jobs.find_number(peak, text) / KIB for text in (jobs.run(command), output))
+    yield {
+        "Plain MPI, MiB": f"{plain:.0f}",
+        "Sluice, MiB": f"{sluice:.0f}",
+        "Extra, MiB": f"**{sluice - plain:.0f}**",
+        "Ratio": f"{report.ratio:.2f}",
+    }
+
+
+def hardware() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} cores"
+
+
+def print_section(name: str, corpus: Path) -> None:
+    print(f"\n## {name}\n\n{inspect.getdoc(SECTIONS[name])} (`scripts/figures {name}`)\n")
+    try:
+        for number, row in enumerate(SECTIONS[name](corpus)):
+            lines = [list(row), ["---"] * len(row)] if number == 0 else []
+            for cells in [*lines, list(row.values())]:
+                print("|", " | ".join(cells), "|", flush=True)
+    except UnavailableError as reason:
+        print(f"Not measured: {reason}.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/figures")
+    parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--list", action="store_true")
+    parser.add_argument("sections", nargs="*", type=str.lower)
+    args = parser.parse_args()
+    names = args.sections or list(SECTIONS)
+    if unknown := [name for name in names if name not in SECTIONS]:
+        parser.error(f"no section '{unknown[0]}'; there are: {', '.join(SECTIONS)}")
+    if args.list:
+        for name in names:
+            print(f"{name:<15}{inspect.getdoc(SECTIONS[name])}")
+        return
+    print(f"Measured on {hardware()}. Hosts are network namespaces that share these cores.")
+    if settings := [f"`{key}={text}`" for key, text in os.environ.items() if key[:7] == "SLUICE_"]:
+        print(f"Settings from the environment: {', '.join(settings)}.")
+    for name in names:
+        print_section(name, args.corpus.resolve())
+
+
+if __name__ == "__main__":
+    jobs.exit_after(main)
