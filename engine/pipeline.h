@@ -3,27 +3,15 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <vector>
 
 #include "config/choices.h"
 #include "config/mode.h"
 #include "engine/frame.h"
+#include "engine/range.h"
 
 namespace sluice {
-
-// Of the finite values that are not fill values. Empty (min > max) if there is none.
-struct Range {
-  double min = std::numeric_limits<double>::infinity();
-  double max = -std::numeric_limits<double>::infinity();
-};
-
-// Widens `range` to cover `values`.
-void extend_range(Range& range, Bytes values, Type type, const FillValues& fill);
-
-// The absolute bound that `abs` and `rel` together put on a message; 0 means lossless.
-double absolute_bound(const Mode& mode, const Range& range);
 
 // All that decides a message's frames, besides its values.
 struct Coding {

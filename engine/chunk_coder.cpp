@@ -1,0 +1,31 @@
+#include "engine/chunk_coder.h"
+
+namespace sluice {
+
+double Coded::bound() const {
+  if (bytes == 0 || !pack::is_grid(plan.mapping) || plan.exact) return 0;
+  return power_of_two(plan.exponent) / (plan.coarse_tiles > 0 ? 1 : 2);
+}
+
+Coded ChunkCoder::code(std::optional<int> exponent) const {
+  const pack::Estimate estimate = planner.estimate(exponent);
+  const bool noise = estimate.bytes > chunk.size() - chunk.size() / 64;
+  return noise && !pack::is_grid(estimate.plan.mapping) ? Coded{} : code(estimate);
+}
+
+Coded ChunkCoder::code(const pack::Estimate& estimate) const {
+  const size_t elements = chunk.size() / pack::element_bytes(estimate.plan.mapping);
+  const size_t expected = 2 * estimate.escapes + elements / 64;
+  Coded best;
+  // The sample may have missed values that the grid cannot hold.
+  for (pack::Plan plan = estimate.plan;; plan = pack::widen(plan)) {
+    const pack::Packed packed = device.encode(plan, chunk, payload);
+    const bool better = packed.bytes != 0 && (best.bytes == 0 || packed.bytes < best.bytes);
+    if (better) best = {plan, packed.bytes};
+    if (pack::is_grid(plan.mapping) && (packed.bytes == 0 || packed.listed > expected)) continue;
+    if (!better && best.bytes != 0) best.bytes = device.encode(best.plan, chunk, payload).bytes;
+    return best;
+  }
+}
+
+}  // namespace sluice

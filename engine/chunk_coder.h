@@ -1,0 +1,30 @@
+// Codes one chunk to a bound. Needs the default FP environment.
+#pragma once
+
+#include "engine/device.h"
+#include "engine/pack/planner.h"
+
+namespace sluice {
+
+// A payload that lies in place; with no bytes, the chunk is better stored.
+struct Coded {
+  pack::Plan plan{};
+  size_t bytes = 0;
+
+  // No value moved further.
+  [[nodiscard]] double bound() const;
+};
+
+struct ChunkCoder {
+  const Device& device;
+  pack::Planner& planner;  // has looked at the chunk
+  Bytes chunk;
+  MutableBytes payload;  // a payload that does not fit here is not worth having
+
+  // Rounds to multiples of 2^exponent; lossless without one.
+  [[nodiscard]] Coded code(std::optional<int> exponent) const;
+
+  [[nodiscard]] Coded code(const pack::Estimate& estimate) const;
+};
+
+}  // namespace sluice

@@ -1,0 +1,51 @@
+// Something that codes chunks. The pipeline makes every choice, so all give the same bytes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/header.h"
+#include "engine/pack/codec.h"
+
+namespace sluice {
+
+struct DeviceCost {
+  double startup_seconds = 0;  // for each chunk, whatever its size
+  double encode_bytes_per_second = 0;
+  double decode_bytes_per_second = 0;
+};
+
+// All calls may come from several threads at once.
+class Device {
+ public:
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+
+  [[nodiscard]] virtual DeviceKind kind() const = 0;
+  [[nodiscard]] virtual std::string description() const = 0;
+  [[nodiscard]] virtual bool supports(Type type, Codec codec) const = 0;
+
+  // On a smooth f32 field in cache, with a bound or without; measured at the first call.
+  [[nodiscard]] virtual DeviceCost cost(bool lossy) const = 0;
+
+  // As pack::encode() and pack::decode(), in any floating-point environment.
+  [[nodiscard]] virtual pack::Packed encode(const pack::Plan& plan, Bytes chunk,
+                                            MutableBytes payload) const = 0;
+  [[nodiscard]] virtual size_t decode(const pack::Parameters& parameters, Bytes payload,
+                                      MutableBytes chunk) const = 0;
+
+ protected:
+  Device() = default;
+  // Devices are never destroyed: programs call MPI from their exit handlers.
+  ~Device() = default;
+};
+
+const Device& cpu_device();
+
+// Those that are present.
+std::vector<const Device*> devices();
+
+// Throws an Error if a device that is named is absent.
+const Device& find_device(DeviceKind kind);
+
+}  // namespace sluice

@@ -1,0 +1,231 @@
+#include "engine/pack/codec.h"
+
+#include <algorithm>
+#include <memory>
+
+#include "engine/pack/escapes.h"
+
+namespace sluice::pack {
+namespace {
+
+constexpr size_t kMaxStreamBytes = 2 + 4 * kMaxLag + kSlices * kTile + kDenseTableBytes;
+constexpr size_t kMaxTileBytes = 2 * kMaxStreamBytes + kMaxEscapeBytes;
+constexpr size_t kStreamInputBytes = kTile * sizeof(uint32_t);
+
+template <class Real>
+Grid<Real> grid_of(const Plan& plan) {
+  Grid<Real> grid{SpecialValues<Real>(plan.fill), plan.exponent};
+  grid.exact = plan.exact;
+  grid.wide = plan.mapping == Mapping::wide_grid64;
+  if (is_grid(plan.mapping) && element_bytes(plan.mapping) == sizeof(Real)) {
+    const double reach = power_of_two(plan.exponent + grid_bits(plan.mapping));
+    grid.special.too_large = std::min(grid.special.too_large, grid.special.bits_of(reach));
+  }
+  return grid;
+}
+
+// Holds the words of the current tile and, before them, one row. It slides, to stay in cache.
+class Window {
+ public:
+  explicit Window(const Parameters& parameters)
+      : row_(parameters.predictor.row),
+        streams_(streams_of(parameters.mapping)),
+        start_(round_up(row_ + kMaxLag, kLine)),
+        length_(start_ + kTile * std::max<size_t>(1, divide_up(2 * row_, kTile))),
+        position_(start_),
+        storage_(new uint32_t[streams_ * length_ + kLine]) {
+    void* aligned = storage_.get();
+    size_t room = (streams_ * length_ + kLine) * sizeof(uint32_t);
+    base_ = static_cast<uint32_t*>(std::align(kLine * sizeof(uint32_t), 0, aligned, room));
+    for (size_t s = 0; s < streams_; ++s) std::fill_n(base_ + s * length_, start_, 0);
+  }
+
+  [[nodiscard]] Words words() const {
+    return {base_ + position_, base_ + (streams_ - 1) * length_ + position_};
+  }
+
+  void advance() {
+    position_ += kTile;
+    if (position_ < length_) return;
+    for (size_t s = 0; s < streams_; ++s) {
+      uint32_t* stream = base_ + s * length_;
+      std::copy_n(stream + length_ - row_, row_, stream + start_ - row_);
+    }
+    position_ = start_;
+  }
+
+ private:
+  static constexpr size_t kLine = 16;  // words in a cache line
+  size_t row_;
+  size_t streams_;
+  size_t start_;
+  size_t length_;
+  size_t position_;
+  std::unique_ptr<uint32_t[]> storage_;  // NOLINT(*-avoid-c-arrays): must not be zeroed
+  uint32_t* base_ = nullptr;
+};
+
+// How a chunk divides into tiles.
+struct Tiling {
+  size_t width;
+  size_t elements;
+  size_t tiles;
+  size_t tail;  // bytes after the last whole element
+
+  Tiling(Mapping mapping, size_t bytes)
+      : width(element_bytes(mapping)),
+        elements(bytes / width),
+        tiles(divide_up(elements, kTile)),
+        tail(bytes % width) {}
+
+  [[nodiscard]] size_t table_bytes() const { return tiles * sizeof(uint16_t); }
+  [[nodiscard]] size_t offset(size_t tile) const { return tile * kTile * width; }
+  [[nodiscard]] size_t count(size_t tile) const { return std::min(kTile, elements - tile * kTile); }
+  // What to prefetch during a tile: the next one, if it is whole.
+  [[nodiscard]] size_t upcoming(size_t tile) const {
+    return offset((tile + 2) * kTile <= elements ? tile + 1 : tile);
+  }
+};
+
+void prefetch_stream(const std::byte* bytes) {
+  for (size_t i = 0; i < kStreamInputBytes; i += 64) __builtin_prefetch(bytes + i);
+}
+
+class TileEncoder {
+ public:
+  explicit TileEncoder(const Plan& plan) : plan_(plan), mapper_(plan), window_(plan) {}
+
+  // Needs kMaxTileBytes + kOverrun of room, and returns the length.
+  size_t encode(const std::byte* in, size_t count, const std::byte* upcoming, std::byte* out) {
+    const size_t width = element_bytes(plan_.mapping);
+    const Words words = window_.words();
+    EscapeMask escapes;
+    const bool escaped = mapper_.map(in, count, tile_++ < plan_.coarse_tiles, words, escapes);
+    const size_t streams = streams_of(plan_.mapping);
+    if (width == 8 && streams == 1) prefetch_stream(upcoming + kStreamInputBytes);
+    std::byte* end = out;
+    for (size_t s = 0; s < streams; ++s) {
+      Stream stream{words[s], count, plan_.predictor, upcoming + s * kStreamInputBytes, narrow_[s]};
+      end = kernels_.encode_stream(stream, end);
+      narrow_[s] = stream.expect_narrow;
+    }
+    if (escaped) end = write_escapes(escapes, in, width, end, listed_);
+    window_.advance();
+    return end - out;
+  }
+
+  [[nodiscard]] size_t listed() const { return listed_; }
+
+ private:
+  const Kernels& kernels_ = kernels();
+  const Plan& plan_;
+  Mapper mapper_;
+  Window window_;
+  std::array<bool, 2> narrow_{true, true};
+  size_t tile_ = 0;
+  size_t listed_ = 0;
+};
+
+// Writes a whole tile. kOverrun bytes after `coded` must be readable.
+bool decode_tile(const Parameters& parameters, Words words, Bytes coded, const std::byte* upcoming,
+                 std::byte* out) {
+  const Kernels& target = kernels();
+  const size_t width = element_bytes(parameters.mapping);
+  const size_t streams = streams_of(parameters.mapping);
+  const std::byte* in = coded.data();
+  const std::byte* end = in + coded.size();
+  if (width == 8 && streams == 1) prefetch_stream(upcoming + kStreamInputBytes);
+  for (size_t s = 0; s < streams; ++s) {
+    const Stream stream{words[s], kTile, parameters.predictor, upcoming + s * kStreamInputBytes};
+    in = target.decode_stream(stream, in, end);
+    if (in == nullptr) return false;
+  }
+  target.restore(parameters, words, out);
+  return in == end || (is_grid(parameters.mapping) && read_escapes({in, end}, width, out));
+}
+
+// Stand-ins for a tile that is short, or too near the end of its buffer for the kernels.
+using SpareElements = std::array<std::byte, kTile * sizeof(double)>;
+using SpareCode = std::array<std::byte, kMaxTileBytes + kOverrun>;
+
+}  // namespace
+
+Mapper::Mapper(const Plan& plan)
+    : mapping_(plan.mapping), f32_(grid_of<float>(plan)), f64_(grid_of<double>(plan)) {}
+
+bool Mapper::map(const std::byte* in, size_t count, bool coarse, Words words, EscapeMask& escapes) {
+  const size_t padded = round_up(count, kBatch);
+  if (!is_grid(mapping_)) {
+    kernels_.split(mapping_, in, padded, words);
+    return false;
+  }
+  const auto quantise = [&]<class Real>(Grid<Real>& grid) {
+    grid.coarseness = coarse ? 1 : 0;
+    const bool escaped = kernels_.of<Real>().quantise(grid, in, padded, words, escapes);
+    // One escape says little about the next tile; a run says much.
+    grid.expect_escapes = escaped && std::ranges::count(escapes, 0) + 2 < std::ssize(escapes);
+    return escaped;
+  };
+  const bool escaped = mapping_ == Mapping::grid32 ? quantise(f32_) : quantise(f64_);
+  if (!escaped || !trim_escapes(escapes, count)) return false;
+  for (size_t s = 0; s < streams_of(mapping_); ++s) bridge_escapes(escapes, count, words[s]);
+  return true;
+}
+
+Packed encode(const Plan& plan, Bytes chunk, MutableBytes payload) {
+  const Tiling tiling(plan.mapping, chunk.size());
+  size_t length = tiling.table_bytes();
+  if (length + tiling.tail > payload.size()) return {};
+  TileEncoder encoder(plan);
+  SpareElements spare_in;
+  SpareCode spare_out;
+  for (size_t tile = 0; tile < tiling.tiles; ++tile) {
+    const size_t count = tiling.count(tile);
+    const std::byte* in = chunk.data() + tiling.offset(tile);
+    const std::byte* upcoming = chunk.data() + tiling.upcoming(tile);
+    if (count < kTile) {
+      std::byte* end = std::copy_n(in, count * tiling.width, spare_in.data());
+      std::fill_n(end, (round_up(count, kBatch) - count) * tiling.width, std::byte{0});
+      in = upcoming = spare_in.data();
+    }
+    const size_t room = payload.size() - length - tiling.tail;
+    std::byte* out = payload.data() + length;
+    const bool in_place = room >= spare_out.size();
+    const size_t bytes = encoder.encode(in, count, upcoming, in_place ? out : spare_out.data());
+    if (bytes > room) return {0, encoder.listed()};
+    if (!in_place) std::copy_n(spare_out.data(), bytes, out);
+    put(payload.data() + tile * sizeof(uint16_t), static_cast<uint16_t>(bytes));
+    length += bytes;
+  }
+  std::ranges::copy(chunk.last(tiling.tail), payload.data() + length);
+  return {length + tiling.tail, encoder.listed()};
+}
+
+size_t decode(const Parameters& parameters, Bytes payload, MutableBytes chunk) {
+  const Tiling tiling(parameters.mapping, chunk.size());
+  size_t length = tiling.table_bytes();
+  if (length + tiling.tail > payload.size()) return 0;
+  Window window(parameters);
+  SpareCode spare_in;
+  SpareElements spare_out;
+  for (size_t tile = 0; tile < tiling.tiles; ++tile, window.advance()) {
+    const size_t bytes = load<uint16_t>(payload.data() + tile * sizeof(uint16_t));
+    if (bytes > std::min(kMaxTileBytes, payload.size() - length - tiling.tail)) return 0;
+    Bytes coded = payload.subspan(length, bytes);
+    length += bytes;
+    if (payload.size() - length < kOverrun) {
+      std::fill_n(std::ranges::copy(coded, spare_in.data()).out, kOverrun, std::byte{0});
+      coded = {spare_in.data(), bytes};
+    }
+    const size_t count = tiling.count(tile);
+    std::byte* place = chunk.data() + tiling.offset(tile);
+    std::byte* out = count == kTile ? place : spare_out.data();
+    const std::byte* upcoming = count == kTile ? chunk.data() + tiling.upcoming(tile) : out;
+    if (!decode_tile(parameters, window.words(), coded, upcoming, out)) return 0;
+    if (count < kTile) std::copy_n(out, count * tiling.width, place);
+  }
+  std::ranges::copy(payload.subspan(length, tiling.tail), chunk.last(tiling.tail).data());
+  return length + tiling.tail;
+}
+
+}  // namespace sluice::pack

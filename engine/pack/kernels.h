@@ -1,0 +1,81 @@
+// The loops of the pack codec, which each CPU target supplies. All give the reference's results.
+#pragma once
+
+#include <string_view>
+
+#include "engine/pack/format.h"
+#include "engine/range.h"
+#include "engine/special_values.h"
+
+namespace sluice::pack {
+
+inline constexpr size_t kBatch = 64;    // element counts given to kernels are multiples of this
+inline constexpr size_t kOverrun = 64;  // kernels may touch so many bytes after a stream
+inline constexpr size_t kProbes = 12;
+
+// A tile's words: the low or only stream, and the high one.
+using Words = std::array<uint32_t*, 2>;
+
+template <class Real>
+struct Grid {
+  SpecialValues<Real> special;  // `too_large` also covers what the grid cannot reach
+  int exponent = 0;
+  int coarseness = 0;  // 1 rounds to even multiples of the step
+  bool exact = false;
+  bool wide = false;
+  bool expect_escapes = false;  // a hint: it changes the speed alone
+};
+
+// One stream of one tile. The `row` words before `words` are those of earlier tiles, or zeros,
+// and kMaxLag more before them can be read.
+struct Stream {
+  uint32_t* words = nullptr;
+  size_t count = kTile;
+  Predictor predictor{};
+  const std::byte* upcoming = nullptr;  // 4 KiB to prefetch meanwhile
+  bool expect_narrow = true;            // a hint, which encoding updates: one slice will do
+};
+
+template <class Real>
+struct RealKernels {
+  // Fills `escapes` and returns true if there are any; their words are then undefined.
+  bool (*quantise)(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                   EscapeMask& escapes);
+  void (*extend_range)(const SpecialValues<Real>& special, const std::byte* in, size_t count,
+                       Range& range);
+  // scores[i] says how unlike the probes are to the elements `count - i` places before them.
+  void (*score_rows)(const std::array<const std::byte*, kProbes>& probes, size_t count,
+                     uint32_t* scores);
+};
+
+struct Kernels {
+  RealKernels<float> f32;
+  RealKernels<double> f64;
+  // For the mappings that are no grid.
+  void (*split)(Mapping mapping, const std::byte* in, size_t count, Words words);
+  // Turns a whole tile of words into elements.
+  void (*restore)(const Parameters& parameters, Words words, std::byte* out);
+  // Both return the end of the stream; decoding returns null if it is malformed or passes `end`.
+  std::byte* (*encode_stream)(Stream& stream, std::byte* out);
+  const std::byte* (*decode_stream)(const Stream& stream, const std::byte* in,
+                                    const std::byte* end);
+
+  template <class Real>
+  [[nodiscard]] const RealKernels<Real>& of() const {
+    if constexpr (sizeof(Real) == 4) {
+      return f32;
+    } else {
+      return f64;
+    }
+  }
+};
+
+const Kernels& reference_kernels();
+const Kernels& avx2_kernels();
+const Kernels& avx512_kernels();
+const Kernels& neon_kernels();
+
+// Those of the target in force.
+const Kernels& kernels();
+
+}  // namespace sluice::pack

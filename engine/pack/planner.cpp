@@ -1,0 +1,152 @@
+#include "engine/pack/planner.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/pack/row_search.h"
+#include "engine/pack/word_sample.h"
+
+namespace sluice::pack {
+namespace {
+
+constexpr size_t kSearchEvery = 32;  // chunks
+constexpr size_t kSecondSearch = 2;  // the first chunk of a field is often its flat edge
+
+}  // namespace
+
+std::optional<int> exponent_for(double bound, size_t width) {
+  if (!(bound >= power_of_two(min_exponent(width)))) return std::nullopt;
+  return std::min(std::ilogb(bound), max_exponent(width) - 1) + 1;
+}
+
+Plan widen(Plan plan) {
+  if (plan.mapping == Mapping::grid64 && !plan.exact) {
+    plan.mapping = Mapping::wide_grid64;
+    return plan;
+  }
+  const Mapping bits = plan.mapping == Mapping::grid32 ? Mapping::bits32 : Mapping::bits64;
+  return {{bits, plan.predictor}};
+}
+
+Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>& shape, int fields,
+                 uint64_t message_bytes)
+    : type_(type),
+      fill_(fill),
+      message_bytes_(message_bytes),
+      fields_(std::clamp<int>(fields, 1, kMaxLag)) {
+  // Short last dimensions are fields, and the first that makes a long enough run is the row.
+  uint64_t run = fields_;
+  for (size_t rank = shape.size(); rank > 1 && type != Type::bytes && run < kMinRow; --rank) {
+    run *= std::clamp<uint64_t>(shape[rank - 1], 1, kMaxRow + 1);
+    if (run <= 4) fields_ = run;
+    shape_given_ = true;
+  }
+  if (run >= kMinRow && run <= kMaxRow) row_bytes_ = run * width_of(type);
+}
+
+void Planner::look_at(Bytes chunk) {
+  chunk_ = chunk;
+  search_due_ |= chunks_ % kSearchEvery == 0 || chunks_ == kSecondSearch;
+  ++chunks_;
+  if (type_ == Type::f32) survey<float>();
+  if (type_ == Type::f64) survey<double>();
+}
+
+template <class Real>
+void Planner::survey() {
+  constexpr int kFraction = std::numeric_limits<Real>::digits - 1;
+  constexpr int kBias = std::numeric_limits<Real>::max_exponent - 1;
+  const SpecialValues<Real> special(fill_);
+  const size_t count = chunk_.size() / sizeof(Real);
+  spots_ = 0;
+  finest_bit_ = max_exponent(sizeof(Real));
+  for (size_t i = 0; i < std::min(kSpots, count); ++i) {
+    const size_t at = count <= kSpots ? i : spread(i / 2, kSpots / 2, count - 1) + i % 2;
+    const auto bits = load<BitsOf<Real>>(chunk_.data() + at * sizeof(Real));
+    if (bits == 0 || special.keeps_bits(bits)) continue;
+    const int magnitude = static_cast<int>((bits & ~special.kSign) >> kFraction) - kBias;
+    magnitudes_[spots_++] = magnitude;
+    const int zeros = std::countr_zero(bits | special.kSmallestNormal);
+    finest_bit_ = std::min(finest_bit_, magnitude - kFraction + zeros);
+  }
+}
+
+bool Planner::reaches(int exponent, Mapping mapping) const {
+  const auto beyond = std::count_if(magnitudes_.begin(), magnitudes_.begin() + spots_,
+                                    [&](int top) { return top >= exponent + grid_bits(mapping); });
+  return static_cast<size_t>(beyond) <= spots_ / 16;
+}
+
+Plan Planner::lossless_plan() const {
+  const size_t width = width_of(type_);
+  const Mapping grid = width == 4 ? Mapping::grid32 : Mapping::grid64;
+  // Values that use under 21 bits of a common grid are unlikely to lie on it by chance.
+  if (spots_ >= 4 && finest_bit_ >= min_exponent(width) && reaches(finest_bit_ - 10, grid)) {
+    return {{grid, last_.predictor, finest_bit_}, fill_, true};
+  }
+  return {{width == 4 ? Mapping::bits32 : Mapping::bits64, last_.predictor}};
+}
+
+Plan Planner::with_exponent(int exponent) const {
+  const Mapping narrow = type_ == Type::f32 ? Mapping::grid32 : Mapping::grid64;
+  const Mapping wide = type_ == Type::f32 ? Mapping::grid32 : Mapping::wide_grid64;
+  if (reaches(exponent, narrow)) return {{narrow, last_.predictor, exponent}, fill_};
+  if (reaches(exponent, wide)) return {{wide, last_.predictor, exponent}, fill_};
+  return lossless_plan();
+}
+
+Estimate Planner::estimate(std::optional<int> exponent) {
+  if (type_ == Type::bytes && search_due_) {
+    // Untyped data: see what it looks most like.
+    size_t least = SIZE_MAX;
+    for (const Mapping mapping : {Mapping::ints, Mapping::bits32, Mapping::bits64}) {
+      const WordSample sample(Plan{{mapping}}, chunk_, 0);
+      const size_t bytes = std::min(sample.bytes({1, 0}), sample.bytes({sample.best_lag(8), 0}));
+      if (bytes < least) last_.mapping = mapping;
+      least = std::min(least, bytes);
+    }
+  }
+  Plan plan{{last_.mapping}};
+  if (type_ != Type::bytes) plan = exponent ? with_exponent(*exponent) : lossless_plan();
+  const Estimate chosen = choose_predictor(plan);
+  last_ = chosen.plan;
+  return chosen;
+}
+
+void Planner::search_row(const Plan& plan) {
+  const size_t width = element_bytes(plan.mapping);
+  // The search is kept to a few percent of the time that the message takes.
+  const size_t longest = std::min(message_bytes_ / 128, chunk_.size() / width / 4);
+  const size_t row = find_row(plan, chunk_, fields_, longest);
+  if (row != 0) row_bytes_ = row * width;
+}
+
+Estimate Planner::choose_predictor(const Plan& plan) {
+  const size_t width = element_bytes(plan.mapping);
+  if (search_due_ && !shape_given_) {
+    const WordSample sample(plan, chunk_, 0);
+    const size_t lag = sample.best_lag(message_bytes_ < kChunkBytes ? 6 : kMaxLag);
+    if (lag > 1) fields_ = lag;
+    search_row(plan);
+  }
+  search_due_ = false;
+  size_t row = row_bytes_ / width;
+  if (row < kMinRow || row > kMaxRow || 2 * row > chunk_.size() / width) row = 0;
+  const WordSample sample(plan, chunk_, row);
+  Estimate best{plan, SIZE_MAX, sample.escapes()};
+  const auto consider = [&](Predictor predictor) {
+    const size_t bytes = sample.bytes(predictor);
+    if (bytes >= best.bytes) return;
+    best.bytes = bytes;
+    best.plan.predictor = predictor;
+  };
+  for (const size_t above : {size_t{0}, row}) {
+    consider({0, above});
+    consider({1, above});
+    if (fields_ > 1) consider({fields_, above});
+    if (row == 0) break;
+  }
+  return best;
+}
+
+}  // namespace sluice::pack

@@ -1,0 +1,43 @@
+// A few groups of a chunk, as words: enough to compare predictors in well under a microsecond.
+#pragma once
+
+#include "engine/frame.h"
+#include "engine/pack/kernels.h"
+
+namespace sluice::pack {
+
+// A place below `limit` in the i-th of `parts` parts, uneven so as not to follow the data's rows.
+constexpr size_t spread(size_t i, size_t parts, size_t limit) {
+  const size_t jitter = (i + 1) * 40503 % 65536;  // steps of the golden ratio
+  return (i * 65536 + jitter) * limit / (parts * 65536);
+}
+
+class WordSample {
+ public:
+  // Also takes the elements `row` places earlier, unless that is 0.
+  WordSample(const Plan& plan, Bytes chunk, size_t row);
+
+  // The payload to expect. The predictor's row is 0 or that of the sample.
+  [[nodiscard]] size_t bytes(Predictor predictor) const;
+
+  // The lag up to `longest` that predicts best without a row.
+  [[nodiscard]] size_t best_lag(size_t longest) const;
+
+  // How many of the chunk's elements are likely to escape.
+  [[nodiscard]] size_t escapes() const { return escapes_; }
+
+ private:
+  static constexpr size_t kRun = kMaxLag + kGroup;
+  static constexpr size_t kMaxRuns = kTile / kRun / 2;
+
+  [[nodiscard]] size_t planes(const uint32_t* words, size_t lag, bool from_above) const;
+
+  size_t elements_;
+  size_t streams_;
+  size_t runs_;
+  size_t escapes_ = 0;
+  // The runs, then those above them.
+  alignas(64) std::array<std::array<uint32_t, kTile>, 2> words_;
+};
+
+}  // namespace sluice::pack

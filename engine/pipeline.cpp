@@ -1,0 +1,146 @@
+#include "engine/pipeline.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "config/error.h"
+#include "engine/fp_environment.h"
+#include "engine/rate_control.h"
+
+namespace sluice {
+namespace {
+
+template <class Real>
+double largest_difference(Bytes original, Bytes decoded) {
+  double largest = 0;
+  for (size_t i = 0; i + sizeof(Real) <= original.size(); i += sizeof(Real)) {
+    if (load<BitsOf<Real>>(&original[i]) == load<BitsOf<Real>>(&decoded[i])) continue;
+    const double error = std::abs(double{load<Real>(&original[i])} - load<Real>(&decoded[i]));
+    largest = std::isnan(error) ? HUGE_VAL : std::max(largest, error);
+  }
+  return largest;
+}
+
+// Decodes a frame that was just made, and returns its largest error.
+double verify_frame(Bytes frame, Bytes chunk) {
+  std::vector<std::byte> decoded(chunk.size());
+  const FrameInfo info = decode_frame(frame, decoded);
+  if (std::ranges::equal(chunk, decoded)) return 0;
+  const double error = info.type == Type::f32 ? largest_difference<float>(chunk, decoded)
+                                              : largest_difference<double>(chunk, decoded);
+  if (info.bound == 0 || error > info.bound) {
+    throw Error(Cause::device, "verification failed: a frame does not decode within its bound");
+  }
+  return error;
+}
+
+}  // namespace
+
+struct Encoder::State {
+  const Device& device;
+  Type type;
+  bool checksum;
+  bool verify;
+  uint64_t message_bytes;
+  pack::Planner planner;
+  std::optional<int> exponent;
+  std::optional<RateControl> rate;
+  EncodeTotals totals;
+
+  State(const Coding& coding, uint64_t bytes)
+      : device(find_device(coding.device)),
+        type(coding.type),
+        checksum(coding.checksum),
+        verify(coding.verify),
+        message_bytes(bytes),
+        planner(coding.type, coding.fill, coding.shape, coding.fields, bytes) {
+    if (type == Type::bytes || !coding.mode.lossy()) return;
+    if (coding.mode.pwrel > 0) {
+      throw Error(Cause::unsupported, "this release has no pwrel mode; use abs, rel or ratio");
+    }
+    exponent = pack::exponent_for(absolute_bound(coding.mode, coding.range), width_of(type));
+    if (coding.mode.ratio > 0) rate.emplace(coding, bytes);
+  }
+
+  [[nodiscard]] size_t next_chunk_bytes() const {
+    return std::min<uint64_t>(kChunkBytes, message_bytes - totals.raw_bytes);
+  }
+
+  void check(Bytes chunk, MutableBytes frame) const {
+    if (chunk.size() != next_chunk_bytes()) {
+      throw Error(Cause::bad_input, "the next chunk has " + std::to_string(next_chunk_bytes()) +
+                                        " bytes, not " + std::to_string(chunk.size()));
+    }
+    if (frame.size() < frame_capacity(chunk.size())) {
+      throw Error(Cause::no_space, "a frame needs " + std::to_string(frame_capacity(chunk.size())) +
+                                       " bytes of room, not " + std::to_string(frame.size()));
+    }
+  }
+
+  Coded code(Bytes chunk, MutableBytes frame) {
+    if (chunk.size() <= kFrameAlignment) return {};
+    // A coded frame must be shorter than a stored one.
+    const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
+    planner.look_at(chunk);
+    const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room)};
+    return rate ? rate->code(coder, totals) : coder.code(exponent);
+  }
+
+  size_t finish(const Coded& coded, Bytes chunk, MutableBytes frame) {
+    const bool stored = coded.bytes == 0;
+    if (stored) std::ranges::copy(chunk, frame.data() + kFrameHeaderBytes);
+    Header header{{type, Codec::pack, stored, chunk.size(), 0, coded.bound()}, checksum};
+    header.pack = static_cast<const pack::Parameters&>(coded.plan);
+    seal_frame(header, stored ? chunk.size() : coded.bytes, frame);
+    if (verify) totals.largest_error = std::max(totals.largest_error, verify_frame(frame, chunk));
+    totals.raw_bytes += header.raw_bytes;
+    totals.frame_bytes += header.frame_bytes;
+    totals.largest_bound = std::max(totals.largest_bound, header.bound);
+    totals.over_ratio = rate && rate->exceeded(totals);
+    return header.frame_bytes;
+  }
+};
+
+Encoder::Encoder(const Coding& coding, uint64_t message_bytes)
+    : state_(in_default_fp_environment(
+          [&] { return std::make_unique<State>(coding, message_bytes); })) {}
+Encoder::Encoder(Encoder&& other) noexcept = default;
+Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
+Encoder::~Encoder() = default;
+
+size_t Encoder::next_chunk_bytes() const { return state_->next_chunk_bytes(); }
+
+size_t Encoder::encode(Bytes chunk, MutableBytes frame) {
+  state_->check(chunk, frame);
+  return in_default_fp_environment(
+      [&] { return state_->finish(state_->code(chunk, frame), chunk, frame); });
+}
+
+size_t Encoder::store(Bytes chunk, MutableBytes frame) {
+  state_->check(chunk, frame);
+  return in_default_fp_environment([&] { return state_->finish({}, chunk, frame); });
+}
+
+const EncodeTotals& Encoder::totals() const { return state_->totals; }
+
+FrameInfo decode_frame(Bytes bytes, MutableBytes out) {
+  const Header header = parse_header(bytes);
+  check_frame(header, bytes);
+  if (header.raw_bytes > out.size()) {
+    throw Error(Cause::no_space, "a frame holds " + std::to_string(header.raw_bytes) +
+                                     " bytes, and there is room for " + std::to_string(out.size()));
+  }
+  const Bytes payload = bytes.first(header.frame_bytes).subspan(kFrameHeaderBytes);
+  if (header.stored) {
+    std::ranges::copy(payload.first(header.raw_bytes), out.data());
+  } else {
+    const size_t used = cpu_device().decode(header.pack, payload, out.first(header.raw_bytes));
+    if (round_up(used, kFrameAlignment) != payload.size()) {
+      throw_damaged_frame("its tiles do not match their sizes");
+    }
+  }
+  return static_cast<const FrameInfo&>(header);
+}
+
+}  // namespace sluice

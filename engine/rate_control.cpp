@@ -1,0 +1,153 @@
+#include "engine/rate_control.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sluice {
+namespace {
+
+// A level is an exponent times this, plus the share of tiles that take the next exponent.
+constexpr int kLevels = 64;
+// Set aside for each chunk, so that a short last one can pay for its header.
+constexpr int64_t kLeastFrame = 64;
+
+int64_t signed_size(uint64_t size) { return static_cast<int64_t>(size); }
+
+// Looks for a level whose payload lies in [least, most]. Sizes fall as levels rise.
+class LevelSearch {
+ public:
+  LevelSearch(const ChunkCoder& coder, const pack::Estimate& estimate, int finest, int coarsest)
+      : coder_(coder),
+        estimate_(estimate),
+        elements_(signed_size(coder.chunk.size() / pack::element_bytes(estimate.plan.mapping))),
+        over_{finest - 1},
+        under_{coarsest + 1},
+        coarsest_(coarsest) {}
+
+  Coded run(int level, int64_t least, int64_t most) {
+    const int64_t aim = (least + 2 * most) / 3;
+    for (int round = 0;; ++round) {
+      level_ = std::clamp(level, over_.level + 1, under_.level - 1);
+      const Coded coded = code(level_);
+      const int64_t bytes = signed_size(coded.bytes == 0 ? coder_.chunk.size() : coded.bytes);
+      if (bytes <= most && (bytes >= least || coded.bound() == 0)) return coded;
+      (bytes > most ? over_ : under_) = {level_, bytes};
+      if (under_.level - over_.level == 1) {
+        if (bytes <= most || level_ == coarsest_) return coded;
+        level_ = under_.level;
+        return code(level_);
+      }
+      level = next(bytes, aim, round);
+    }
+  }
+
+  [[nodiscard]] int level() const { return level_; }
+
+ private:
+  struct Trial {
+    int level;
+    int64_t bytes = 0;  // 0 if not tried
+  };
+
+  [[nodiscard]] Coded code(int level) const {
+    pack::Estimate estimate = estimate_;
+    const int part = level & (kLevels - 1);
+    estimate.plan = coder_.planner.with_exponent((level - part) / kLevels);
+    if (pack::is_grid(estimate.plan.mapping) && !estimate.plan.exact) {
+      estimate.plan.coarse_tiles = divide_up(elements_, pack::kTile) * part / kLevels;
+    }
+    return coder_.code(estimate);
+  }
+
+  [[nodiscard]] int next(int64_t bytes, int64_t aim, int round) const {
+    if (over_.bytes != 0 && under_.bytes != 0) {
+      const int span = under_.level - over_.level;
+      if (round >= 4 && round % 2 == 0) return over_.level + span / 2;
+      const int64_t part = span * (over_.bytes - aim) / (over_.bytes - under_.bytes);
+      return over_.level + static_cast<int>(part);
+    }
+    // Doubling the step saves a bit a value, or about a third of a payload that has few left.
+    const int64_t saving = std::max<int64_t>(1, std::min(elements_ / 8, (bytes + aim) / 5));
+    const int64_t move = (bytes - aim) * kLevels / saving + (bytes > aim ? 1 : -1);
+    const int64_t bold = move << std::clamp(round - 1, 0, 12);
+    return level_ + static_cast<int>(std::clamp<int64_t>(bold, -(1 << 20), 1 << 20));
+  }
+
+  const ChunkCoder& coder_;
+  pack::Estimate estimate_;
+  int64_t elements_;
+  Trial over_;
+  Trial under_;
+  int coarsest_;
+  int level_ = 0;
+};
+
+}  // namespace
+
+RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
+    : type_(coding.type), fill_(coding.fill), message_bytes_(message_bytes) {
+  const auto bytes = static_cast<double>(message_bytes);
+  double size = std::floor(std::min(bytes / coding.mode.ratio, 0x1p62));
+  if (std::fma(size, coding.mode.ratio, -bytes) > 0) size -= 1;
+  allowed_ = static_cast<int64_t>(size) - signed_size(coding.message_overhead) -
+             signed_size(divide_up(message_bytes, kChunkBytes) * coding.frame_overhead);
+  const bool bounded = coding.mode.abs > 0 || coding.mode.rel > 0;
+  const size_t width = width_of(type_);
+  coarsest_ = bounded ? pack::exponent_for(absolute_bound(coding.mode, coding.range), width)
+                      : pack::max_exponent(width);
+}
+
+bool RateControl::exceeded(const EncodeTotals& so_far) const {
+  return signed_size(so_far.frame_bytes) > allowed_;
+}
+
+// The largest payload for the next chunk: its part of what is left, in whole frames.
+int64_t RateControl::share(size_t chunk_bytes, const EncodeTotals& so_far) const {
+  const uint64_t raw_left = message_bytes_ - so_far.raw_bytes;
+  const int64_t spare = allowed_ - signed_size(so_far.frame_bytes) -
+                        kLeastFrame * signed_size(divide_up(raw_left, kChunkBytes));
+  const double part = static_cast<double>(chunk_bytes) / static_cast<double>(raw_left);
+  const int64_t frame = kLeastFrame + static_cast<int64_t>(static_cast<double>(spare) * part);
+  return (frame & -signed_size(kFrameAlignment)) - signed_size(kFrameHeaderBytes);
+}
+
+Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
+  const int64_t size = signed_size(coder.chunk.size());
+  const size_t width = width_of(type_);
+  const int64_t most = share(coder.chunk.size(), so_far);
+  // Where not even a frame of zeros would fit, losing the values would gain nothing.
+  const bool hopeless = allowed_ < signed_size(kFrameHeaderBytes + kFrameAlignment);
+  if (!coarsest_ || most >= size) return coder.code(std::nullopt);
+  if (hopeless) return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
+
+  Range range;
+  extend_range(range, coder.chunk, type_, fill_);
+  const double largest = range.min > range.max ? 0 : std::max(-range.min, range.max);
+  const int all_zero = pack::exponent_for(2 * largest, width).value_or(pack::min_exponent(width));
+  const int coarsest = std::min(*coarsest_, all_zero);
+
+  const pack::Estimate exact = coder.planner.estimate(std::nullopt);
+  if (signed_size(exact.bytes) <= most + most / 4) {
+    const Coded coded = coder.code(exact);
+    if (coded.bytes != 0 && signed_size(coded.bytes) <= most) return coded;
+  }
+
+  const int finest = pack::min_exponent(width) * kLevels;
+  const int start = std::clamp(level_.value_or((all_zero - 12) * kLevels), finest,
+                               coarsest * kLevels);
+  const pack::Estimate estimate = coder.planner.estimate((start & -kLevels) / kLevels);
+  const int64_t expected = level_ ? last_bytes_ * size / signed_size(kChunkBytes)
+                                  : signed_size(estimate.bytes);
+  // What an early chunk leaves unused goes to the later ones.
+  const bool near_end = message_bytes_ - so_far.raw_bytes <= 4 * kChunkBytes;
+  const int64_t least = most - most / (near_end ? 20 : 8);
+  const int64_t excess = expected - (least + most) / 2;
+  const auto move = static_cast<int>(excess * 8 * kLevels * signed_size(width) / size);
+  LevelSearch search(coder, estimate, finest, coarsest * kLevels);
+  const Coded coded = search.run(start + move, least, most);
+  level_ = search.level();
+  last_bytes_ = signed_size(coded.bytes * kChunkBytes) / size;
+  return coded;
+}
+
+}  // namespace sluice

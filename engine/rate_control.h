@@ -1,0 +1,32 @@
+// The mode ratio:N: shares a message's bytes among its chunks, and finds the step that fills each
+// share. Needs the default FP environment.
+#pragma once
+
+#include "engine/chunk_coder.h"
+#include "engine/pipeline.h"
+
+namespace sluice {
+
+class RateControl {
+ public:
+  RateControl(const Coding& coding, uint64_t message_bytes);
+
+  // Codes the chunk that follows `so_far`.
+  Coded code(const ChunkCoder& coder, const EncodeTotals& so_far);
+
+  // Whether the frames so far exceed what the whole message may take.
+  [[nodiscard]] bool exceeded(const EncodeTotals& so_far) const;
+
+ private:
+  [[nodiscard]] int64_t share(size_t chunk_bytes, const EncodeTotals& so_far) const;
+
+  Type type_;
+  FillValues fill_;
+  uint64_t message_bytes_;
+  int64_t allowed_;              // for all frames together
+  std::optional<int> coarsest_;  // the exponent that a bound allows; none if it allows no loss
+  std::optional<int> level_;     // of the last chunk
+  int64_t last_bytes_ = 0;       // its payload, scaled to a whole chunk
+};
+
+}  // namespace sluice
