@@ -41,7 +41,9 @@ std::optional<std::string> take_key(std::string_view& text) {
 
 // A value is in quotes, or else runs to the next key or to the end of the rule.
 std::string_view take_value(std::string_view& text) {
+  const bool after_gap = text.starts_with(' ') || text.starts_with('\t');
   skip(text, " \t");
+  if (std::string_view ahead = text; after_gap && take_key(ahead)) return {};
   const std::string_view start = text;
   if (text.starts_with('"') || text.starts_with('\'')) {
     const size_t close = text.find(text[0], 1);
@@ -54,7 +56,9 @@ std::string_view take_value(std::string_view& text) {
     skip(text, kGaps);
     if (std::string_view ahead = text; take_key(ahead)) break;
   }
-  return trim(start.substr(0, start.size() - text.size()), kGaps);
+  const std::string_view value = trim(start.substr(0, start.size() - text.size()), kGaps);
+  if (value.find_first_of("'\"") != kNowhere) refuse("a quote must enclose a whole value");
+  return value;
 }
 
 int parse_tag(std::string_view text) {
@@ -120,7 +124,7 @@ Rule take_rule(std::string_view& text) {
 }
 
 std::string show_glob(const std::string& glob) {
-  if (glob.find_first_of(" \t\r\n,;") == kNowhere && glob[0] != '"' && glob[0] != '\'') return glob;
+  if (glob.find_first_of(" \t\r\n,;'\"") == kNowhere) return glob;
   return fmt::format("{1}{0}{1}", glob, glob.find('\'') == kNowhere ? '\'' : '"');
 }
 

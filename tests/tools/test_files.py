@@ -1,0 +1,249 @@
+"""compress, decompress, inspect, verify and bench."""
+
+import os
+import pty
+import resource
+import select
+import signal
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+import numpy as np
+from command import CLEAN, SLUICE, CommandTest
+
+WAVE = "wave.300x1000.f32"
+
+
+def wave(shape, dtype):
+    values = 100 * np.sin(np.arange(np.prod(shape, dtype=int)) / 500) + 0.123
+    if np.dtype(dtype).kind == "c":
+        values = values * (1 + 0.5j)
+    return values.astype(dtype).reshape(shape)
+
+
+class FileTest(CommandTest):
+    def setUp(self):
+        super().setUp()
+        self.values = wave((300000,), "f4")
+        self.values[5:11] = [np.nan, np.inf, -0.0, 1e-42, -9999, 1e30]
+        self.values.tofile(WAVE)
+
+    def round_trip(self, name, *options):
+        result = self.json("compress", *options, name, "packed")
+        self.sluice("decompress", "packed", "back")
+        self.assertTrue(self.json("verify", name, "packed")["ok"])
+        return result
+
+    def assert_same_bytes(self, name):
+        self.assertTrue(Path(name).read_bytes() == Path("back").read_bytes(), name)
+
+
+class Raw(FileTest):
+    def test_lossless_whatever_the_environment_says(self):
+        result = self.json("compress", WAVE, "packed", env={"SLUICE_MODE": "abs:1"})
+        self.sluice("decompress", "packed", "back")
+        self.assert_same_bytes(WAVE)
+        self.assertEqual((result["type"], result["shape"]), ("f32", [300, 1000]))
+        self.assertGreater(result["ratio"], 1.2)
+        self.assertEqual(result["stored_bytes"], Path("packed").stat().st_size)
+        self.assertIsNone(self.json("verify", WAVE, "packed")["psnr"])
+
+    def test_bounds_hold_and_verify_agrees_with_numpy(self):
+        ordinary = np.r_[0:5, 7, 8, 11 : self.values.size]
+        before = self.values[ordinary].astype("f8")
+        for mode, bound in [("abs:0.01", 0.01), ("rel:1e-3", 1e-3 * np.ptp(before))]:
+            self.assertGreater(self.round_trip(WAVE, "--mode", mode)["ratio"], 3)
+            back = np.fromfile("back", "f4")
+            self.assertEqual(back[5:11].tobytes(), self.values[5:11].tobytes())
+            errors = np.abs(back[ordinary] - before)
+            self.assertTrue(bound / 4 < errors.max() <= bound)
+            result = self.json("verify", WAVE, "packed")
+            self.assertEqual(result["largest_error"], errors.max())
+            psnr = 10 * np.log10(np.ptp(before) ** 2 / np.mean(errors**2))
+            self.assertAlmostEqual(result["psnr"], psnr, places=6)
+
+    def test_ratio_counts_the_whole_file(self):
+        np.save("noise.npy", np.random.default_rng(1).normal(size=200000))
+        self.assertTrue(8 <= self.round_trip("noise.npy", "--mode", "ratio:8")["ratio"] < 8.9)
+        np.zeros(3).tofile("few.f64")
+        self.assertIn("not 8", self.sluice("compress", "--mode=ratio:8", "few.f64", "x").stderr)
+
+    def test_own_fill_values(self):
+        np.where(np.arange(9000) % 7, wave((9000,), "f8"), 1.2345).tofile("a.f64")
+        self.round_trip("a.f64", "--mode", "abs:1", "--fill", "1.2345")
+        self.assertTrue((np.fromfile("back")[::7] == 1.2345).all())
+
+    def test_any_bytes_under_any_name(self):
+        for name, content in [("empty", b""), ("one", b"x"), ("it's {a} \"b\"\udcff", b"ab" * 999)]:
+            Path(name).write_bytes(content)
+            self.round_trip(name)
+            self.assert_same_bytes(name)
+
+    def test_type_and_shape_must_fit(self):
+        Path("data").write_bytes(bytes(4004))
+        self.refused(2, "give --type", "compress", "--mode=abs:1", "data", "x")
+        self.refused(1, "whole number of f64", "compress", "--type=f64", "data", "x")
+        self.refused(2, "not an array of 3x4", "compress", "--shape=3x4", WAVE, "x")
+        self.refused(2, "not a shape", "compress", "--shape=3xx4", WAVE, "x")
+        self.refused(1, "does not have the type f16", "compress", "--type=f16", WAVE, "x")
+        done = self.sluice("compress", "--mode=abs:1", "--type=bytes", "data", "x")
+        self.assertIn("losslessly", done.stderr)
+
+
+class Npy(FileTest):
+    def test_floats_of_every_kind(self):
+        for number, dtype in enumerate(["<f4", "<f8", "<c8", "<c16", ">f4", ">f8", ">c16"]):
+            values = wave((30, 40, 150), dtype)
+            with Path("a.npy").open("wb") as file:
+                stored = values.T if number % 2 else values
+                np.lib.format.write_array(file, stored, version=(number % 3 + 1, 0))
+            self.round_trip("a.npy")
+            self.assert_same_bytes("a.npy")
+            result = self.round_trip("a.npy", "--mode", "abs:0.01")
+            self.assertEqual(result["shape"], [30, 40, 150])
+            self.assertGreater(result["ratio"], 2.5, dtype)
+            self.assertEqual(Path("back").read_bytes()[:128], Path("a.npy").read_bytes()[:128])
+            errors = np.load("back") - stored
+            self.assertTrue(0 < max(abs(errors.real).max(), abs(errors.imag).max()) <= 0.01)
+
+    def test_other_dtypes_stay_exact_and_say_so(self):
+        records = np.ones(500, dtype=[("shape", "<f8"), ("a}'", "<i4", (2,))])
+        others = [wave((999,), dtype) for dtype in ["i8", ">i2", "f2", "?", "U5", "O", "g"]]
+        for values in [records, *others]:
+            np.save("a.npy", values)
+            self.assertIn("losslessly", self.sluice("compress", "--mode=abs:9", "a.npy", "x").stderr)
+            self.sluice("decompress", "x", "back")
+            self.assert_same_bytes("a.npy")
+
+    def test_scalar_and_empty(self):
+        for values in [np.float64(2.5), np.zeros((0, 3), "f4")]:
+            np.save("a.npy", values)
+            self.round_trip("a.npy", "--mode", "rel:0.1")
+            self.assert_same_bytes("a.npy")
+
+    def test_what_follows_the_array_is_kept(self):
+        with Path("a.npy").open("wb") as file:
+            np.save(file, wave((5000,), "f8"))
+            file.write(b"and more")
+        self.round_trip("a.npy", "--mode", "abs:1")
+        self.assertTrue(Path("back").read_bytes().endswith(b"and more"))
+
+    def test_faults(self):
+        np.save("a.npy", wave((5000,), "f8"))
+        self.refused(2, "holds f8, not f32", "compress", "--type=f32", "a.npy", "x")
+        for size in [1000, 50, 7]:
+            os.truncate("a.npy", size)
+            self.refused(1, "cut short", "compress", "a.npy", "x")
+
+
+class Checks(FileTest):
+    def test_inspect(self):
+        made = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
+        found = self.json("inspect", "packed")
+        self.assertEqual({key: found[key] for key in made}, made)
+        self.assertEqual((found["codec"], found["frames"]), ("pack", 5))
+
+    def test_verify_finds_broken_promises(self):
+        self.sluice("compress", "--mode", "abs:0.01", WAVE, "packed")
+        self.refused(1, "more than abs:0.001", "verify", "--mode=abs:0.001", WAVE, "packed")
+        self.refused(1, "not 1000", "verify", "--mode=ratio:1000", WAVE, "packed")
+        for index, value, message in [(299999, 500.5, "byte 1199996"), (7, 0.0, "keep its bits")]:
+            other = self.values.copy()
+            other[index] = value
+            other.tofile("other")
+            self.refused(1, message, "verify", "other", "packed")
+            self.assertFalse(self.json("verify", "other", "packed", status=1)["ok"])
+        self.refused(1, "holds 1200000", "verify", "packed", "packed")
+
+    def test_verify_judges_each_part_of_a_patchwork_by_its_own_bound(self):
+        subprocess.run([os.environ["PATCHWORK"], "plain", "packed"], check=True)
+        self.assertTrue(0.1 < self.json("verify", "plain", "packed")["largest_error"] <= 0.25)
+        self.assertEqual(self.json("inspect", "packed")["type"], "f32,f64")
+        # The header, the tighter overwrite, a value across two windows, the hole and the tail.
+        for offset in [1, 8003 + 4002, 2**20 + 1, 1900000, 2000004]:
+            other = bytearray(Path("plain").read_bytes())
+            other[offset] ^= 0x10 if offset > 2**20 else 1
+            Path("other").write_bytes(other)
+            self.refused(1, "does not match", "verify", "other", "packed")
+
+    def test_damage_is_an_error(self):
+        self.sluice("compress", WAVE, "packed")
+        whole = Path("packed").read_bytes()
+        middle = len(whole) // 2
+        flipped = whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :]
+        for content in [flipped, whole[:middle], b"", b"plain text" * 99]:
+            Path("bad").write_bytes(content)
+            for words in [("decompress", "bad", "x"), ("inspect", "bad"), ("verify", WAVE, "bad")]:
+                self.refused(1, "bad", *words)
+
+    def test_bench(self):
+        result = self.json("bench", "--mode", "abs:0.01", WAVE)
+        stored = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
+        self.assertTrue(stored["ratio"] < result["ratio"] < stored["ratio"] * 1.1)
+        self.assertTrue(0 < result["largest_error"] <= 0.01)
+        for key in ["encode_gbs", "decode_gbs", "memcpy_gbs"]:
+            self.assertGreater(result[key], 0)
+
+
+class Output(FileTest):
+    def test_wrong_calls(self):
+        self.refused(2, "Subcommands")
+        self.refused(2, "squeeze", "squeeze")
+        self.refused(2, "OUT", "compress", WAVE)
+        self.refused(2, "--mode", "compress", "--mode", "abs:x", WAVE, "x")
+        self.refused(1, "No such file", "compress", "absent", "x")
+        self.refused(1, "absent/x: No such file", "compress", WAVE, "absent/x")
+        self.refused(1, "folder", "compress", WAVE, ".")
+
+    def test_never_replaces_its_input(self):
+        Path("link").symlink_to(WAVE)
+        for out in [WAVE, "link"]:
+            self.refused(2, "is the input", "compress", "--mode=abs:1", WAVE, out)
+
+    def test_keeps_links_and_permissions(self):
+        Path("target").touch(0o640)
+        Path("link").symlink_to("target")
+        self.sluice("compress", WAVE, "link")
+        self.assertEqual(Path("target").stat().st_mode & 0o777, 0o640)
+        self.assertEqual(self.json("inspect", "target")["raw_bytes"], self.values.nbytes)
+
+    def test_no_room_leaves_the_old_file(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (50000, 50000))
+
+        self.sluice("compress", WAVE, "packed")
+        Path("old").write_text("precious")
+        for words in [("compress", WAVE), ("decompress", "packed")]:
+            self.refused(1, " old: File too large", *words, "old", preexec_fn=limit)
+            self.assertEqual(Path("old").read_text(), "precious")
+
+    def test_standard_output(self):
+        Path("text").write_text("line\n" * 1000)
+        self.sluice("compress", "text", "packed")
+        self.assertEqual(self.sluice("decompress", "packed", "-").stdout, "line\n" * 1000)
+
+    def test_long_work_shows_progress_in_little_memory_and_ends_cleanly(self):
+        Path("huge.f32").touch()
+        os.truncate("huge.f32", 1 << 38)  # a hole: far more than can be coded before the signal
+        before = sorted(Path().iterdir())
+        terminal, other_end = pty.openpty()
+        words = [SLUICE, "compress", "huge.f32", "x"]
+        with subprocess.Popen(words, stderr=other_end, env=CLEAN) as process:
+            shown, deadline = b"", time.monotonic() + 30
+            while b"MiB" not in shown and time.monotonic() < deadline:
+                if select.select([terminal], [], [], 1)[0]:
+                    shown += os.read(terminal, 999)
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            process.terminate()
+        os.close(terminal)
+        os.close(other_end)
+        self.assertIn(b"% of 262144 MiB", shown)
+        self.assertLess(int(status.split("VmHWM:")[1].split()[0]), 100 * 1024)
+        self.assertEqual(process.returncode, -signal.SIGTERM)
+        self.assertEqual(sorted(Path().iterdir()), before)
+
+
+if __name__ == "__main__":
+    unittest.main()

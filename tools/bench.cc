@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include "config/error.h"
+#include "tools/commands.h"
+#include "tools/comparison.h"
+
+namespace sluice::tools {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr uint64_t kMostBytes = uint64_t{1} << 30;
+constexpr uint64_t kLeastTimedBytes = uint64_t{1} << 20;  // so that the clock's cost is lost in it
+constexpr int kLeastRounds = 3;
+constexpr int kRunsInARound = 3;
+constexpr auto kLeastTime = std::chrono::milliseconds(300);
+
+// Starts on a page, so that the figures do not depend on the allocator's luck.
+class Buffer {
+ public:
+  explicit Buffer(size_t bytes)
+      : data_(static_cast<std::byte*>(std::aligned_alloc(kPage, (bytes / kPage + 1) * kPage)),
+              std::free),
+        bytes_(bytes) {
+    if (!data_) throw std::bad_alloc();
+  }
+  [[nodiscard]] MutableBytes bytes() const { return {data_.get(), bytes_}; }
+
+ private:
+  static constexpr size_t kPage = 4096;
+  std::unique_ptr<std::byte, void (*)(void*)> data_;
+  size_t bytes_;
+};
+
+// Each of the three steps reads one whole buffer and writes another.
+class Workload {
+ public:
+  Workload(Bytes values, Coding coding)
+      : values_(values),
+        coding_(std::move(coding)),
+        frames_(frame_capacity(values.size()) + frame_capacity(kChunkBytes)),
+        decoded_(values.size()) {}
+
+  void copy() {
+    std::memcpy(decoded_.bytes().data(), values_.data(), values_.size());
+    asm volatile("" : : "r"(decoded_.bytes().data()) : "memory");  // or repeats would be dropped
+  }
+
+  // The pass that finds the range is part of the price of `rel`.
+  void encode() {
+    coding_.range = {};
+    if (coding_.mode.rel > 0) extend_range(coding_.range, values_, coding_.type, coding_.fill);
+    Encoder encoder(coding_, values_.size());
+    frame_bytes_ = 0;
+    for (Bytes rest = values_; !rest.empty();) {
+      const size_t chunk = encoder.next_chunk_bytes();
+      frame_bytes_ += encoder.encode(rest.first(chunk), frames_.bytes().subspan(frame_bytes_));
+      rest = rest.subspan(chunk);
+    }
+  }
+
+  void decode() {
+    decode_frames([](uint64_t /*offset*/, const FrameInfo& /*frame*/) {});
+  }
+
+  // Decodes over other bytes than the right ones, which copy() may have left there.
+  Comparison check() {
+    std::ranges::transform(values_, decoded_.bytes().begin(), [](std::byte each) { return ~each; });
+    Comparison comparison(coding_.fill);
+    const uint64_t decoded = decode_frames([&](uint64_t offset, const FrameInfo& frame) {
+      comparison.add(offset, values_.subspan(offset, frame.raw_bytes),
+                     decoded_.bytes().subspan(offset, frame.raw_bytes), frame);
+    });
+    comparison.add_exact(decoded, values_.subspan(decoded), decoded_.bytes().subspan(decoded));
+    comparison.hold_to(coding_.mode);
+    return comparison;
+  }
+
+  [[nodiscard]] uint64_t frame_bytes() const { return frame_bytes_; }
+
+ private:
+  template <class Visit>
+  uint64_t decode_frames(Visit visit) {
+    uint64_t offset = 0;
+    for (Bytes rest = frames_.bytes().first(frame_bytes_); !rest.empty();) {
+      const FrameInfo frame = decode_frame(rest, decoded_.bytes().subspan(offset));
+      visit(offset, frame);
+      offset += frame.raw_bytes;
+      rest = rest.subspan(frame.frame_bytes);
+    }
+    return offset;
+  }
+
+  Bytes values_;
+  Coding coding_;
+  Buffer frames_;
+  Buffer decoded_;
+  uint64_t frame_bytes_ = 0;
+};
+
+struct Speeds {
+  double copy = 0;  // GB/s of the array's own bytes
+  double encode = 0;
+  double decode = 0;
+};
+
+// The steps take turns, so that a busy moment of the machine does not fall on one alone.
+Speeds measure(Workload& workload, uint64_t bytes) {
+  const uint64_t repeats = std::clamp<uint64_t>(kLeastTimedBytes / bytes, 1, 1000);
+  const auto time = [&](void (Workload::*step)(), double& best) {
+    for (int run = 0; run < kRunsInARound; ++run) {
+      const auto start = Clock::now();
+      for (uint64_t repeat = 0; repeat < repeats; ++repeat) (workload.*step)();
+      const std::chrono::duration<double, std::nano> taken = Clock::now() - start;
+      best = std::max(best, static_cast<double>(bytes * repeats) / taken.count());
+    }
+  };
+  Speeds best;
+  const auto start = Clock::now();
+  for (int round = 0; round < kLeastRounds || Clock::now() - start < kLeastTime; ++round) {
+    time(&Workload::copy, best.copy);
+    time(&Workload::encode, best.encode);
+    time(&Workload::decode, best.decode);
+  }
+  return best;
+}
+
+}  // namespace
+
+Result bench(const ArrayOptions& options, const std::string& in) {
+  const InputFile file(in);
+  Array array = find_array(file, options);
+  if (array.values.bytes == 0) throw Error(Cause::bad_input, in + " holds no values to time");
+  if (array.values.bytes > kMostBytes) {
+    warn(fmt::format("only the first GiB of {} is timed, without its shape", in));
+    array.values.bytes = kMostBytes;
+    array.coding.shape.clear();
+  }
+  const Buffer values(array.values.bytes);
+  file.read(array.values.offset, values.bytes(), array.swap);
+
+  Workload workload(values.bytes(), array.coding);
+  const Speeds speeds = measure(workload, array.values.bytes);
+  const Comparison comparison = workload.check();
+  if (!comparison.broken_promise().empty()) {
+    throw Error(Cause::damaged, "the round trip failed: " + comparison.broken_promise());
+  }
+  return {{{"type", std::string(name_of(array.coding.type))},
+           {"shape", array.coding.shape},
+           {"mode", to_string(array.coding.mode)},
+           {"raw_bytes", array.values.bytes},
+           {"ratio", ratio_of(array.values.bytes, workload.frame_bytes())},
+           {"encode_gbs", speeds.encode},
+           {"decode_gbs", speeds.decode},
+           {"memcpy_gbs", speeds.copy},
+           {"largest_error", comparison.largest_error()},
+           {"psnr", comparison.psnr()}}};
+}
+
+}  // namespace sluice::tools

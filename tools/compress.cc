@@ -1,0 +1,114 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "config/error.h"
+#include "io/reader.h"
+#include "io/writer.h"
+#include "tools/commands.h"
+#include "tools/description.h"
+#include "tools/output_file.h"
+#include "tools/progress.h"
+
+namespace sluice::tools {
+namespace {
+
+Range range_of(const InputFile& file, const Array& array) {
+  Range range;
+  Progress progress("finding the range", array.values.bytes);
+  std::vector<std::byte> buffer(kBlockBytes);
+  for (uint64_t done = 0; done < array.values.bytes; done += kBlockBytes) {
+    const auto block = std::span(buffer).first(std::min(kBlockBytes, array.values.bytes - done));
+    file.read(array.values.offset + done, block, array.swap);
+    extend_range(range, block, array.coding.type, array.coding.fill);
+    progress.reach(done);
+  }
+  return range;
+}
+
+struct Written {
+  EncodeTotals totals;
+  uint64_t stored_bytes = 0;
+};
+
+Written write_array(const InputFile& file, const Array& array, io::Storage& storage) {
+  io::Writer writer(storage, describe(array));
+  const auto write = [&](io::Run run, const Coding& coding) {
+    if (run.bytes == 0) return EncodeTotals{};
+    Progress progress("compressing", run.bytes);
+    return writer.write(run.offset, run.bytes, coding, [&](uint64_t done, MutableBytes scratch) {
+      file.read(run.offset + done, scratch, array.swap);
+      progress.reach(done);
+      return Bytes(scratch);
+    });
+  };
+  // The values go last, so that under ratio:N they leave room for all the rest.
+  write({0, array.values.offset}, {});
+  write({array.values.end(), file.size() - array.values.end()}, {});
+  const EncodeTotals totals = write(array.values, array.coding);
+  return {totals, writer.commit()};
+}
+
+// The user has never heard of the hidden file.
+Error naming_the_output(const Error& error, const std::string& hidden, const std::string& out) {
+  std::string message = error.what();
+  const size_t at = message.find(hidden);
+  if (at != std::string::npos) message.replace(at, hidden.size(), out);
+  return {error.cause(), message};
+}
+
+}  // namespace
+
+Result compress(const ArrayOptions& options, const std::string& in, const std::string& out) {
+  const InputFile file(in);
+  Array array = find_array(file, options);
+  if (OutputFile::is_stream(out)) {
+    throw Error(Cause::io, fmt::format("cannot write {}: the output must be a regular file", out));
+  }
+  OutputFile output(out, in);
+  const Mode& mode = array.coding.mode;
+  if (mode.rel > 0) array.coding.range = range_of(file, array);
+  Written written;
+  try {
+    written = write_array(file, array, *io::open_file(output.hidden_path(), io::Access::update));
+  } catch (const Error& error) {
+    throw naming_the_output(error, output.hidden_path(), out);
+  }
+  output.commit();
+
+  const double ratio = ratio_of(file.size(), written.stored_bytes);
+  if (ratio < mode.ratio) {
+    warn(
+        fmt::format("the ratio is {:.4g}, not {}: headers, bounds or values that must stay exact "
+                    "need more room",
+                    ratio, mode.ratio));
+  }
+  return {{{"type", std::string(name_of(array.coding.type))},
+           {"shape", array.coding.shape},
+           {"mode", to_string(mode)},
+           {"raw_bytes", file.size()},
+           {"stored_bytes", written.stored_bytes},
+           {"ratio", ratio},
+           {"largest_bound", written.totals.largest_bound}}};
+}
+
+Result decompress(const std::string& in, const std::string& out) {
+  const InputFile file(in);
+  io::Reader reader(file.storage());
+  const auto description = read_description(reader);
+  OutputFile output(out, in);
+  Progress progress("decompressing", reader.size());
+  std::vector<std::byte> buffer(kBlockBytes);
+  for (uint64_t done = 0; done < reader.size(); done += kBlockBytes) {
+    const auto block = std::span(buffer).first(reader.read(done, buffer));
+    if (description && description->swap) description->swap->apply(done, block);
+    output.append(block);
+    progress.reach(done);
+  }
+  output.commit();
+  return {{{"raw_bytes", reader.size()},
+           {"stored_bytes", file.size()},
+           {"ratio", ratio_of(reader.size(), file.size())}}};
+}
+
+}  // namespace sluice::tools

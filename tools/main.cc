@@ -1,0 +1,221 @@
+// The arguments and the exit status of `sluice`.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstring>
+
+#include "config/table.h"
+#include "config/text.h"
+#include "tools/build_facts.h"
+#include "tools/commands.h"
+#include "tools/output_file.h"
+
+namespace sluice::tools {
+namespace {
+
+enum Status : uint8_t { kSuccess = 0, kFailure = 1, kWrongCall = 2 };
+
+// SLUICE_MIN_BYTES is --min-bytes.
+std::string option_for(std::string_view setting) {
+  std::string name = "--" + lower_case(setting.substr(kSettingPrefix.size()));
+  std::ranges::replace(name, '_', '-');
+  return name;
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("sluice {}", kVersion));
+    app_.require_subcommand(0, 1);
+    add_json(app_);
+    add_run();
+    add("info", "Show the build, devices, transports and settings in force.",
+        [this] { print_info(load(), json_); });
+    add_file_commands();
+    add_checks();
+  }
+
+  int execute(Words arguments) {
+    // All that follows the -- of `run` is the launcher's, and is never parsed.
+    const auto command = std::ranges::find_if(arguments, [](auto& word) { return word[0] != '-'; });
+    if (command != arguments.end() && *command == "run") {
+      const auto dashes = std::find(command, arguments.end(), "--");
+      launcher_.assign(dashes, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
+    std::ranges::reverse(arguments);
+    try {
+      app_.parse(arguments);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(fmt::format("{}; see --help", error.what()));
+    }
+    if (!app_.get_subcommands().empty()) return kSuccess;
+    fmt::print(stderr, "{}", app_.help());
+    return kWrongCall;
+  }
+
+ private:
+  void add_json(CLI::App& command) { command.add_flag("--json", json_, "Print one JSON object."); }
+
+  CLI::App& add(const std::string& name, const std::string& help, std::function<void()> action) {
+    CLI::App& command = *app_.add_subcommand(name, help)->callback(std::move(action));
+    add_json(command);
+    return command;
+  }
+
+  void add_setting(CLI::App& command, const SettingRow& row) {
+    const auto store = [this, &row](const std::string& text) {
+      Settings scratch;
+      const std::string value = text.empty() && row.name == "SLUICE_VERIFY" ? "on" : text;
+      as_usage([&] { row.set(scratch, value, option_for(row.name)); });
+      settings_[row.name] = value;
+    };
+    const std::string help = fmt::format("{} Default: {}.", row.help, row.default_value);
+    auto* option = command.add_option_function<std::string>(option_for(row.name), store, help);
+    if (row.name == "SLUICE_VERIFY") option->expected(0, 1);
+  }
+
+  void add_run() {
+    CLI::App& command =
+        add("run", "Run an MPI job with Sluice in every rank.", [this] { start_job(); });
+    command.prefix_command()->footer(
+        fmt::format("A mode is {}.\n\nExample: sluice run --mode abs:1e-4 -- mpirun -n 64 ./model",
+                    accepted_modes()));
+    command.add_flag("--dry-run", dry_run_, "Show what would be run.");
+    command.add_option_function<std::string>(
+        "--config", [this](auto& path) { settings_[std::string(kConfigVariable)] = path; },
+        "A file of settings.");
+    for (const SettingRow& row : setting_table()) add_setting(command, row);
+  }
+
+  void start_job() {
+    Words command = app_.get_subcommand("run")->remaining();
+    if (!command.empty() && command[0].starts_with('-')) {
+      throw UsageError(fmt::format("run has no option {}; see sluice run --help", command[0]));
+    }
+    const bool dashes_are_ours = command.empty() && !launcher_.empty();
+    command.insert(command.end(), launcher_.begin() + (dashes_are_ours ? 1 : 0), launcher_.end());
+    if (command.empty()) throw UsageError("give a launcher, as in: sluice run -- mpirun ./model");
+    show(run({load(), command, dry_run_}));
+  }
+
+  template <class Value>
+  static void add_parsed(CLI::App& command, const std::string& name, std::optional<Value>& value,
+                         Value (*parse)(std::string_view), const std::string& help) {
+    const auto store = [&value, name, parse](const std::string& text) {
+      value = as_usage([&] { return parse(text); }, name + ": ");
+    };
+    command.add_option_function<std::string>(name, store, help);
+  }
+
+  void add_array_options(CLI::App& command) {
+    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
+    for (const char* name : {"SLUICE_CODEC", "SLUICE_DEVICE", "SLUICE_FILL"}) {
+      add_setting(command, *find_setting(name));
+    }
+    add_parsed(command, "--type", type_, parse_choice<Type>,
+               one_of(built_words<Type>()) + ". Default: from the header or the name.");
+    add_parsed(command, "--shape", shape_, parse_shape, "AxBxC, slowest dimension first.");
+    command.add_option("IN", in_, "A raw or .npy array.")->required();
+  }
+
+  void add_file_commands() {
+    CLI::App& compressing = add("compress", "Compress a raw or .npy array.",
+                                [this] { show(compress(array_options(), in_, out_)); });
+    add_array_options(compressing);
+    compressing.add_option("OUT", out_, "The compressed file.")->required();
+
+    CLI::App& decompressing = add("decompress", "Give back the plain file.", [this] {
+      if (json_ && OutputFile::is_stream(out_) && out_ != "/dev/null") {
+        throw UsageError("--json needs a file as OUT");
+      }
+      const Result result = decompress(in_, out_);
+      if (json_) show(result);
+    });
+    decompressing.add_option("IN", in_, "A compressed file.")->required();
+    decompressing.add_option("OUT", out_, "The plain file, or - for standard output.")->required();
+  }
+
+  void add_checks() {
+    add("inspect", "Check a compressed file, and show what it holds.",
+        [this] { show(inspect(in_)); })
+        .add_option("FILE", in_, "A compressed file.")
+        ->required();
+
+    CLI::App& verifying = add("verify", "Compare a compressed file with its original.", [this] {
+      show(verify(original_, in_, mode_, load().settings.fill));
+    });
+    add_parsed(verifying, "--mode", mode_, parse_mode, "A promise to check besides its own.");
+    add_setting(verifying, *find_setting("SLUICE_FILL"));
+    verifying.add_option("ORIGINAL", original_, "The plain file.")->required();
+    verifying.add_option("FILE", in_, "The compressed file.")->required();
+
+    add_array_options(add("bench", "Time the codec on one core, in memory, beside memcpy.",
+                          [this] { show(bench(array_options(), in_)); }));
+  }
+
+  [[nodiscard]] LoadedSettings load() const {
+    Environment environment = settings_;
+    environment.merge(sluice_environment());
+    LoadedSettings loaded = as_usage([&] { return load_settings(environment); });
+    for (const std::string& warning : loaded.warnings) warn(warning);
+    return loaded;
+  }
+
+  // The mode is never taken from the environment: a file turns lossy only when asked to.
+  [[nodiscard]] ArrayOptions array_options() const {
+    const Settings given = load().settings;
+    return {{.mode = mode_.value_or(Mode{}),
+             .fill = given.fill,
+             .codec = given.codec,
+             .device = given.device},
+            type_,
+            shape_};
+  }
+
+  void show(const Result& result) const {
+    print(result, json_);
+    if (!result.failure.empty()) throw Error(Cause::damaged, result.failure);
+  }
+
+  CLI::App app_{"Sluice makes MPI jobs send and write fewer bytes.", "sluice"};
+  bool json_ = false;
+  bool dry_run_ = false;
+  Environment settings_;
+  Words launcher_;
+  std::optional<Mode> mode_;
+  std::optional<Type> type_;
+  std::optional<Shape> shape_;
+  std::string original_;
+  std::string in_;
+  std::string out_;
+};
+
+int complain(Status status, const char* message) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "sluice: %s\n", message);
+  return status;
+}
+
+}  // namespace
+}  // namespace sluice::tools
+
+int main(int argc, char** argv) {
+  using namespace sluice::tools;
+  try {
+    const int status = CommandLine().execute({argv + 1, argv + argc});
+    if (std::fflush(stdout) == 0) return status;
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  } catch (const UsageError& error) {
+    return complain(kWrongCall, error.what());
+  } catch (const std::bad_alloc&) {
+    return complain(kFailure, "out of memory");
+  } catch (const std::exception& error) {
+    return complain(kFailure, error.what());
+  }
+}
