@@ -61,8 +61,8 @@ bool has_header(const Storage& storage);
 // Also checks that the file is as long as the header says.
 Header read_header(const Storage& storage);
 
-// Makes `header` the file's state in one step, after all that was written through `storage` is
-// durable. Fills in its count and checksum.
+// Makes `header` the file's state in one step, and fills in its count and checksum. All that it
+// refers to must be durable.
 void commit_header(Storage& storage, Header& header);
 
 // Reads a part of the file and checks it. `what` names it in an error.

@@ -29,6 +29,7 @@ class BlockWriter {
 
   // Stores the blocks, and makes `header` refer to them.
   void store(Storage& storage, Header& header);
+  [[nodiscard]] const std::vector<Reference>& blocks() const { return blocks_; }
 
  private:
   void begin_record(uint8_t tag);
@@ -40,6 +41,7 @@ class BlockWriter {
   uint64_t position_;
   Reference last_;
   Buffer bytes_;
+  std::vector<Reference> blocks_;
   size_t block_start_ = 0;
   Extent previous_;
 };

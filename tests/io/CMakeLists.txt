@@ -1,0 +1,5 @@
+add_executable(io_test serial_test.cpp shared_file_test.cpp)
+target_link_libraries(io_test PRIVATE sluice_io GTest::gtest_main)
+target_compile_definitions(io_test PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
+target_compile_options(io_test PRIVATE -O1)
+gtest_discover_tests(io_test TEST_PREFIX io. DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)

@@ -74,7 +74,6 @@ Header read_header(const Storage& storage) {
 void commit_header(Storage& storage, Header& header) {
   ++header.commits;
   header.checksum = checksum_of(header);
-  storage.sync();
   storage.write(0, bytes_of(header));
   storage.sync();
 }

@@ -118,6 +118,7 @@ uint64_t Writer::commit() {
   state.flush_index();
   const Run first{0, state.header.mirror.size()};
   Assembler(state.storage).read(state.start, {&first, 1}, state.header.mirror);
+  state.storage.sync();
   commit_header(state.storage, state.header);
   return state.header.stored_bytes;
 }

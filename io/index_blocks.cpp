@@ -174,6 +174,7 @@ void BlockWriter::describe(std::string_view description) {
 const Buffer& BlockWriter::finish() {
   if (bytes_.size() > block_start_) {
     last_ = refer_to(Bytes(bytes_).subspan(block_start_), position_ + block_start_);
+    blocks_.push_back(last_);
     block_start_ = bytes_.size();
     previous_ = {};
   }
