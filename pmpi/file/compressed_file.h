@@ -1,0 +1,77 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "io/shared_file.h"
+#include "pmpi/datatype/user_buffer.h"
+#include "pmpi/file/shared_pointer.h"
+#include "pmpi/file/view.h"
+
+namespace sluice::pmpi::file {
+
+enum class Direction : uint8_t { read, write };
+enum class Start : uint8_t { offset, own_pointer, shared_pointer };
+
+// What the many read and write calls differ in.
+struct Access {
+  Direction direction;
+  Start start;
+  bool collective;
+  MPI_Offset offset;
+  const void* buffer;
+  MPI_Count count;
+  MPI_Datatype type;
+};
+
+// MPI's meaning of a file (modes, view, pointers) on top of a compressed one. Errors are thrown.
+class CompressedFile {
+ public:
+  // Collective. `name` is the one that the program gave.
+  CompressedFile(io::Group& group, std::string name, const std::string& path, int amode);
+
+  uint64_t access(const Access& access);  // returns the bytes moved
+  void begin_split(const Access& access);
+  uint64_t end_split(Direction direction);
+
+  void set_view(MPI_Offset displacement, MPI_Datatype etype, MPI_Datatype filetype);
+  [[nodiscard]] const View& view() const { return view_; }
+
+  void seek(MPI_Offset offset, int whence);
+  void seek_shared(MPI_Offset offset, int whence);
+  [[nodiscard]] MPI_Offset position() const;
+  SharedPointer& shared_pointer() { return shared_pointer_; }
+
+  // Collective.
+  void resize(MPI_Offset size, bool only_grow);
+  void sync();
+  void close();
+
+  [[nodiscard]] bool writable() const { return (amode_ & MPI_MODE_RDONLY) == 0; }
+  io::SharedFile& content() { return content_; }
+
+ private:
+  [[nodiscard]] UserBuffer checked_buffer(const Access& access) const;
+  MPI_Offset take_position(const Access& access, uint64_t bytes);
+  MPI_Offset target_of(MPI_Offset offset, int whence, MPI_Offset current);
+  void write(const UserBuffer& buffer, MPI_Offset position, bool collective);
+  uint64_t read(const UserBuffer& buffer, MPI_Offset position);
+  void refuse_if_sequential() const;
+  void report_written();
+
+  io::Group& group_;
+  std::string name_;
+  int amode_;
+  std::unique_ptr<io::Storage> storage_;
+  io::SharedFile content_;
+  SharedPointer shared_pointer_;
+  View view_;
+  MPI_Offset position_ = 0;
+  std::optional<std::pair<Direction, uint64_t>> split_;  // begun, and its bytes
+};
+
+}  // namespace sluice::pmpi::file
