@@ -19,7 +19,7 @@ struct Target {
 
 bool always() { return true; }
 
-#if defined(__x86_64__) && defined(VECTORS)
+#if defined(__x86_64__)
 bool has_avx2() {
   __builtin_cpu_init();
   return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
@@ -30,14 +30,17 @@ bool has_avx512() {
 }
 #endif
 
-constexpr std::array kTargets {
-#if defined(__x86_64__) && defined(VECTORS)
-  Target{"avx512", has_avx512, pack::avx512_kernels}, Target{"avx2", has_avx2, pack::avx2_kernels},
-#elif defined(__aarch64__) && defined(VECTORS)
+// clang-format off
+constexpr std::array kTargets{
+#if defined(__x86_64__)
+  Target{"avx512", has_avx512, pack::avx512_kernels},
+  Target{"avx2", has_avx2, pack::avx2_kernels},
+#elif defined(__aarch64__)
   Target{"neon", always, pack::neon_kernels},
 #endif
-      Target{"scalar", always, pack::reference_kernels},
+  Target{"scalar", always, pack::reference_kernels},
 };
+// clang-format on
 
 std::atomic<const Target*>& current() {
   static std::atomic<const Target*> chosen =

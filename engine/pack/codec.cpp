@@ -87,8 +87,10 @@ struct Tiling {
   }
 };
 
-void prefetch_stream(const std::byte* bytes) {
-  for (size_t i = 0; i < kStreamInputBytes; i += 64) __builtin_prefetch(bytes + i);
+// A stream's share of the upcoming tile.
+std::array<const std::byte*, 2> share_of(const std::byte* upcoming, Mapping mapping, size_t stream) {
+  const std::byte* first = upcoming + stream * kStreamInputBytes;
+  return {first, mapping == Mapping::grid64 ? first + kStreamInputBytes : first};
 }
 
 class TileEncoder {
@@ -102,10 +104,9 @@ class TileEncoder {
     EscapeMask escapes;
     const bool escaped = mapper_.map(in, count, tile_++ < plan_.coarse_tiles, words, escapes);
     const size_t streams = streams_of(plan_.mapping);
-    if (width == 8 && streams == 1) prefetch_stream(upcoming + kStreamInputBytes);
     std::byte* end = out;
     for (size_t s = 0; s < streams; ++s) {
-      Stream stream{words[s], count, plan_.predictor, upcoming + s * kStreamInputBytes, narrow_[s]};
+      Stream stream{words[s], count, plan_.predictor, share_of(upcoming, plan_.mapping, s), narrow_[s]};
       end = kernels_.encode_stream(stream, end);
       narrow_[s] = stream.expect_narrow;
     }
@@ -134,9 +135,8 @@ bool decode_tile(const Parameters& parameters, Words words, Bytes coded, const s
   const size_t streams = streams_of(parameters.mapping);
   const std::byte* in = coded.data();
   const std::byte* end = in + coded.size();
-  if (width == 8 && streams == 1) prefetch_stream(upcoming + kStreamInputBytes);
   for (size_t s = 0; s < streams; ++s) {
-    const Stream stream{words[s], kTile, parameters.predictor, upcoming + s * kStreamInputBytes};
+    const Stream stream{words[s], kTile, parameters.predictor, share_of(upcoming, parameters.mapping, s)};
     in = target.decode_stream(stream, in, end);
     if (in == nullptr) return false;
   }

@@ -1,8 +1,6 @@
 // The loops of the pack codec, which each CPU target supplies. All give the reference's results.
 #pragma once
 
-#include <string_view>
-
 #include "engine/pack/format.h"
 #include "engine/range.h"
 #include "engine/special_values.h"
@@ -12,6 +10,7 @@ namespace sluice::pack {
 inline constexpr size_t kBatch = 64;    // element counts given to kernels are multiples of this
 inline constexpr size_t kOverrun = 64;  // kernels may touch so many bytes after a stream
 inline constexpr size_t kProbes = 12;
+inline constexpr size_t kSampleRun = kMaxLag + kGroup;  // a group, after what predicts it
 
 // A tile's words: the low or only stream, and the high one.
 using Words = std::array<uint32_t*, 2>;
@@ -21,7 +20,7 @@ struct Grid {
   SpecialValues<Real> special;  // `too_large` also covers what the grid cannot reach
   int exponent = 0;
   int coarseness = 0;  // 1 rounds to even multiples of the step
-  bool exact = false;
+  bool exact = false;  // never together with `coarseness` or `wide`
   bool wide = false;
   bool expect_escapes = false;  // a hint: it changes the speed alone
 };
@@ -32,7 +31,7 @@ struct Stream {
   uint32_t* words = nullptr;
   size_t count = kTile;
   Predictor predictor{};
-  const std::byte* upcoming = nullptr;  // 4 KiB to prefetch meanwhile
+  std::array<const std::byte*, 2> upcoming{};  // two stretches of 4 KiB to prefetch meanwhile
   bool expect_narrow = true;            // a hint, which encoding updates: one slice will do
 };
 
@@ -59,6 +58,8 @@ struct Kernels {
   std::byte* (*encode_stream)(Stream& stream, std::byte* out);
   const std::byte* (*decode_stream)(const Stream& stream, const std::byte* in,
                                     const std::byte* end);
+  // The planes that the last group of each of a sample's runs would take.
+  size_t (*count_planes)(const Stream& sample, size_t runs);
 
   template <class Real>
   [[nodiscard]] const RealKernels<Real>& of() const {

@@ -142,6 +142,25 @@ std::byte* encode_stream(Stream& stream, std::byte* out) {
   return end;
 }
 
+size_t count_planes(const Stream& sample, size_t runs) {
+  const size_t lag = sample.predictor.lag;
+  const auto rise = [&](size_t i) { return sample.words[i] - above(sample, i); };
+  uint32_t any = 0;
+  size_t total = 0;
+  size_t used = 0;
+  for (size_t end = kSampleRun; end <= runs * kSampleRun; end += kSampleRun) {
+    uint32_t zigzags = 0;
+    for (size_t i = end - kGroup; i < end; ++i) {
+      const uint32_t residual = rise(i) - (lag == 0 ? 0 : rise(i - lag));
+      any |= residual;
+      zigzags |= (residual << 1) ^ -(residual >> 31);
+    }
+    total += std::bit_width(zigzags);
+    used += zigzags == 0 ? 0 : 1;
+  }
+  return total - used * std::countr_zero(any);
+}
+
 // Gives zeros past the end, and remembers that the input was bad.
 struct Reader {
   const std::byte* in;
@@ -245,7 +264,8 @@ const Kernels& reference_kernels() {
                                     split,
                                     restore,
                                     encode_stream,
-                                    decode_stream};
+                                    decode_stream,
+ count_planes};
   return kKernels;
 }
 

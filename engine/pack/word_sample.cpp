@@ -10,22 +10,22 @@ namespace sluice::pack {
 WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     : elements_(chunk.size() / element_bytes(plan.mapping)),
       streams_(streams_of(plan.mapping)),
-      runs_(chunk.size() < kChunkBytes / 2 ? kMaxRuns / 2 : kMaxRuns) {
+      runs_(chunk.size() < kChunkBytes / 2 ? kMaxRuns / 2 : kMaxRuns),
+ first_(row == 0 ? 0 : runs_ * kSampleRun) {
   const size_t width = element_bytes(plan.mapping);
-  const size_t count = (row == 0 ? 1 : 2) * runs_ * kRun;
+  const size_t count = first_ + runs_ * kSampleRun;
   alignas(64) std::array<std::byte, kTile * sizeof(double)> elements;
-  if (elements_ < row + kRun) {
+  if (elements_ < row + kSampleRun) {
     for (size_t i = 0; i < count * width; ++i) {
       elements[i] = elements_ == 0 ? std::byte{0} : chunk[i % (elements_ * width)];
     }
   }
-  for (size_t run = 0; run < count / kRun && elements_ >= row + kRun; ++run) {
-    const bool above = run >= runs_;
-    const size_t first = spread(above ? run - runs_ : run, runs_, elements_ - row - kRun);
-    const std::byte* from = chunk.data() + (above ? first : first + row) * width;
+  for (size_t run = 0; run < count / kSampleRun && elements_ >= row + kSampleRun; ++run) {
+    const size_t first = spread(run % runs_, runs_, elements_ - row - kSampleRun);
+    const std::byte* from = chunk.data() + (run < runs_ ? first : first + row) * width;
     // Copies of a fixed size need no call.
-    for (size_t i = 0; i < kRun * width; i += kRun * 4) {
-      std::memcpy(elements.data() + run * kRun * width + i, from + i, kRun * 4);
+    for (size_t i = 0; i < kSampleRun * width; i += kSampleRun * 4) {
+      std::memcpy(elements.data() + run * kSampleRun * width + i, from + i, kSampleRun * 4);
     }
   }
   EscapeMask mask;
@@ -35,35 +35,11 @@ WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
   }
 }
 
-size_t WordSample::planes(const uint32_t* words, size_t lag, bool from_above) const {
-  using Four = int32_t __attribute__((vector_size(16)));
-  using Unsigned = uint32_t __attribute__((vector_size(16)));
-  const auto rise = [&](const uint32_t* at) {
-    return load<Unsigned>(at) - (from_above ? load<Unsigned>(at + runs_ * kRun) : Unsigned{});
-  };
-  const auto fold = [](Unsigned lanes) { return lanes[0] | lanes[1] | lanes[2] | lanes[3]; };
-  Unsigned any{};
-  size_t total = 0;
-  size_t used = 0;
-  for (size_t run = 0; run < runs_; ++run) {
-    const uint32_t* group = words + run * kRun + kMaxLag;
-    Unsigned zigzags{};
-    for (size_t i = 0; i < kGroup; i += 4) {
-      const Unsigned residual = rise(group + i) - (lag == 0 ? Unsigned{} : rise(group + i - lag));
-      any |= residual;
-      zigzags |= (residual << 1) ^ std::bit_cast<Unsigned>(std::bit_cast<Four>(residual) >> 31);
-    }
-    const size_t width = std::bit_width(fold(zigzags));
-    total += width;
-    used += width == 0 ? 0 : 1;
-  }
-  return total - used * std::countr_zero(fold(any));
-}
-
 size_t WordSample::bytes(Predictor predictor) const {
   size_t total = 0;
   for (size_t s = 0; s < streams_; ++s) {
-    total += planes(words_[s].data(), predictor.lag, predictor.row != 0);
+    const Stream sample{&words_[s][first_], 0, {predictor.lag, predictor.row == 0 ? 0 : first_}};
+    total += kernels_.count_planes(sample, runs_);
   }
   const size_t tile_overhead = 2 + streams_ * (2 + 4 * predictor.lag);
   return total * elements_ / (8 * runs_) + divide_up(elements_, kTile) * tile_overhead;

@@ -27,17 +27,15 @@ class WordSample {
   [[nodiscard]] size_t escapes() const { return escapes_; }
 
  private:
-  static constexpr size_t kRun = kMaxLag + kGroup;
-  static constexpr size_t kMaxRuns = kTile / kRun / 2;
+  static constexpr size_t kMaxRuns = kTile / kSampleRun / 2;
 
-  [[nodiscard]] size_t planes(const uint32_t* words, size_t lag, bool from_above) const;
-
+  const Kernels& kernels_ = kernels();
   size_t elements_;
   size_t streams_;
   size_t runs_;
+  size_t first_;  // of the runs themselves, which follow those above them
   size_t escapes_ = 0;
-  // The runs, then those above them.
-  alignas(64) std::array<std::array<uint32_t, kTile>, 2> words_;
+  alignas(64) mutable std::array<std::array<uint32_t, kTile>, 2> words_;
 };
 
 }  // namespace sluice::pack

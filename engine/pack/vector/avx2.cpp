@@ -1,0 +1,121 @@
+#include <immintrin.h>
+
+#include "engine/pack/vector/prelude.h"
+
+SLUICE_BEGIN_TARGET("avx2,bmi,bmi2,lzcnt,popcnt")
+namespace sluice::pack {
+namespace {
+
+constexpr size_t kVectorBytes = 32;
+#include "engine/pack/vector/lanes.h"
+
+template <class Vector>
+SLUICE_INLINE __m256i raw(Vector vector) {
+  return as<__m256i>(vector);
+}
+
+// The top bit of each byte, and of each 32-bit lane.
+SLUICE_INLINE uint64_t top_bits(U8 bytes) {
+  return static_cast<uint32_t>(_mm256_movemask_epi8(raw(bytes)));
+}
+SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm256_movemask_ps(as<__m256>(lanes)); }
+
+SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm256_cvtps_epi32(values)); }
+SLUICE_INLINE F64 to_doubles(const uint32_t* ints) { return _mm256_cvtepi32_pd(read<__m128i>(ints)); }
+
+// These give `kept` where `value` is NaN.
+SLUICE_INLINE F32 lesser_real(F32 value, F32 kept) { return _mm256_min_ps(value, kept); }
+SLUICE_INLINE F64 lesser_real(F64 value, F64 kept) { return _mm256_min_pd(value, kept); }
+SLUICE_INLINE F32 greater_real(F32 value, F32 kept) { return _mm256_max_ps(value, kept); }
+SLUICE_INLINE F64 greater_real(F64 value, F64 kept) { return _mm256_max_pd(value, kept); }
+
+SLUICE_INLINE U32 shift_left(U32 lanes, U32 by) {
+  return as<U32>(_mm256_sllv_epi32(raw(lanes), raw(by)));
+}
+SLUICE_INLINE U32 shift_right(U32 lanes, U32 by) {
+  return as<U32>(_mm256_srlv_epi32(raw(lanes), raw(by)));
+}
+
+SLUICE_INLINE U32 permute(U32 lanes, U32 sources) {
+  return as<U32>(_mm256_permutevar8x32_epi32(raw(lanes), raw(sources)));
+}
+
+// The low and the high halves of 64-bit lanes, in order; and the way back.
+SLUICE_INLINE U32 even_words(Pair<U32> pair) {
+  const __m256 mixed = _mm256_shuffle_ps(as<__m256>(pair.first), as<__m256>(pair.second), 0x88);
+  return as<U32>(_mm256_permute4x64_epi64(raw(mixed), 0xd8));
+}
+SLUICE_INLINE U32 odd_words(Pair<U32> pair) {
+  const __m256 mixed = _mm256_shuffle_ps(as<__m256>(pair.first), as<__m256>(pair.second), 0xdd);
+  return as<U32>(_mm256_permute4x64_epi64(raw(mixed), 0xd8));
+}
+SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
+  const __m256i low = _mm256_unpacklo_epi32(raw(even), raw(odd));
+  const __m256i high = _mm256_unpackhi_epi32(raw(even), raw(odd));
+  return {as<U32>(_mm256_permute2x128_si256(low, high, 0x20)),
+          as<U32>(_mm256_permute2x128_si256(low, high, 0x31))};
+}
+
+// Four vectors of 32-bit lanes as one of bytes, in order; and kLanes bytes as lanes.
+SLUICE_INLINE U32 order_packed(__m256i packed) {
+  return permute(as<U32>(packed), U32{0, 4, 1, 5, 2, 6, 3, 7});
+}
+SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return as<I8>(order_packed(
+      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d)))));
+}
+SLUICE_INLINE U8 low_bytes(U32 a, U32 b, U32 c, U32 d) {
+  return as<U8>(order_packed(_mm256_packus_epi16(_mm256_packus_epi32(raw(a & 255), raw(b & 255)),
+                                                 _mm256_packus_epi32(raw(c & 255), raw(d & 255)))));
+}
+SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
+  return as<I32>(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
+}
+SLUICE_INLINE U32 widen_unsigned(const uint8_t* bytes) {
+  return as<U32>(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
+}
+
+// Reorders the bytes of each group alike.
+SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) {
+  return as<U8>(_mm256_shuffle_epi8(raw(bytes), _mm256_broadcastsi128_si256(as<__m128i>(sources))));
+}
+SLUICE_INLINE Groups split_groups(U8 bytes) {
+  return {as<Group>(_mm256_castsi256_si128(raw(bytes))),
+          as<Group>(_mm256_extracti128_si256(raw(bytes), 1))};
+}
+SLUICE_INLINE U8 join_groups(const Groups& groups) {
+  return as<U8>(_mm256_set_m128i(as<__m128i>(groups[1]), as<__m128i>(groups[0])));
+}
+
+// For each group, the bytes up to its last plane that is not zero.
+SLUICE_INLINE GroupSizes plane_bytes_of(U16 planes) {
+  const auto used = static_cast<uint32_t>(~top_bits(as<U8>(planes == 0)));
+  return {32 - _lzcnt_u32(used & 0xffff), 32 - _lzcnt_u32(used >> 16)};
+}
+
+// The sum of a seed and all lanes so far.
+struct RunningSum {
+  U32 carry;   // for each half: the sum up to the end of the same half of the last vector
+  U32 totals;  // of the last vector's halves
+
+  SLUICE_INLINE explicit RunningSum(uint32_t seed) : carry(U32{} + seed), totals() {}
+
+  SLUICE_INLINE U32 next(U32 sums) {
+    sums += as<U32>(as<U64>(sums) << 32);
+    sums += as<U32>(shuffle_groups(as<U8>(sums), Group{128, 128, 128, 128, 128, 128, 128, 128,  //
+                                                       4, 5, 6, 7, 4, 5, 6, 7}));
+    const __m256i halves = _mm256_shuffle_epi32(raw(sums), 0xff);
+    const U32 before = carry + as<U32>(_mm256_permute2x128_si256(raw(totals), halves, 0x21));
+    totals = as<U32>(halves);
+    carry = before + totals;
+    return sums + before;
+  }
+};
+
+#include "engine/pack/vector/kernels.h"
+
+}  // namespace
+}  // namespace sluice::pack
+SLUICE_END_TARGET
+
+const sluice::pack::Kernels& sluice::pack::avx2_kernels() { return kKernels; }

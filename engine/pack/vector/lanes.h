@@ -1,0 +1,69 @@
+// Vector types and the operations that need no intrinsics.
+//
+// A target's source file includes prelude.h, turns its instruction set on, and then, inside an
+// unnamed namespace, defines kVectorBytes, includes this file, defines its primitives (avx2.cpp
+// says what each does) and includes kernels.h. So no code for one instruction set is ever shared
+// with the rest of the program.
+#pragma once
+
+using U8 = uint8_t __attribute__((vector_size(kVectorBytes)));
+using I8 = int8_t __attribute__((vector_size(kVectorBytes)));
+using U16 = uint16_t __attribute__((vector_size(kVectorBytes)));
+using U32 = uint32_t __attribute__((vector_size(kVectorBytes)));
+using I32 = int32_t __attribute__((vector_size(kVectorBytes)));
+using U64 = uint64_t __attribute__((vector_size(kVectorBytes)));
+using F32 = float __attribute__((vector_size(kVectorBytes)));
+using F64 = double __attribute__((vector_size(kVectorBytes)));
+using Group = uint8_t __attribute__((vector_size(kGroup)));
+
+inline constexpr size_t kLanes = kVectorBytes / sizeof(uint32_t);
+inline constexpr size_t kVectorGroups = kVectorBytes / kGroup;
+
+using Groups = std::array<Group, kVectorGroups>;
+using GroupSizes = std::array<unsigned, kVectorGroups>;
+
+template <class Vector>
+struct Pair {
+  Vector first;
+  Vector second;
+};
+
+template <class To, class From>
+SLUICE_INLINE To as(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+template <class Vector>
+SLUICE_INLINE Vector read(const void* from) {
+  Vector vector;
+  std::memcpy(&vector, from, sizeof vector);
+  return vector;
+}
+
+template <class Vector>
+SLUICE_INLINE void write(void* to, Vector vector) {
+  std::memcpy(to, &vector, sizeof vector);
+}
+
+template <class Vector>
+SLUICE_INLINE Vector lesser(Vector a, Vector b) {
+  return a < b ? a : b;
+}
+
+template <class Vector>
+SLUICE_INLINE Vector greater(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+
+SLUICE_INLINE uint32_t or_of_lanes(U32 vector) {
+  uint64_t all = 0;
+  for (size_t i = 0; i < kLanes / 2; ++i) all |= as<U64>(vector)[i];
+  return static_cast<uint32_t>(all | all >> 32);
+}
+
+template <class Vector>
+SLUICE_INLINE Vector lane_numbers() {
+  Vector numbers{};
+  for (size_t i = 0; i < sizeof numbers / sizeof numbers[0]; ++i) numbers[i] = i;
+  return numbers;
+}

@@ -1,0 +1,93 @@
+#ifdef __aarch64__
+#include <arm_neon.h>
+
+#include "engine/pack/vector/prelude.h"
+
+namespace sluice::pack {
+namespace {
+
+constexpr size_t kVectorBytes = 16;
+#include "engine/pack/vector/lanes.h"
+
+SLUICE_INLINE uint64_t top_bits(U8 bytes) {
+  const U8 weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const auto bits = as<uint8x16_t>(as<U8>(as<I8>(bytes) < 0) & weights);
+  return vaddv_u8(vget_low_u8(bits)) | uint64_t{vaddv_u8(vget_high_u8(bits))} << 8;
+}
+SLUICE_INLINE uint32_t lane_bits(I32 lanes) {
+  return vaddvq_u32(as<U32>(lanes < 0) & U32{1, 2, 4, 8});
+}
+
+SLUICE_INLINE I32 nearest(F32 values) { return vcvtnq_s32_f32(values); }
+SLUICE_INLINE F64 to_doubles(const uint32_t* ints) {
+  return vcvtq_f64_s64(vmovl_s32(read<int32x2_t>(ints)));
+}
+
+// A compare and a select, since fminnm does not pass over a signalling NaN.
+template <class Reals>
+SLUICE_INLINE Reals lesser_real(Reals value, Reals kept) {
+  return lesser(value, kept);
+}
+template <class Reals>
+SLUICE_INLINE Reals greater_real(Reals value, Reals kept) {
+  return greater(value, kept);
+}
+
+SLUICE_INLINE U32 shift_left(U32 lanes, U32 by) { return lanes << by; }
+SLUICE_INLINE U32 shift_right(U32 lanes, U32 by) { return lanes >> by; }
+
+SLUICE_INLINE U32 permute(U32 lanes, U32 sources) {
+  return as<U32>(vqtbl1q_u8(as<U8>(lanes), as<U8>(sources * 0x04040404 + 0x03020100)));
+}
+
+SLUICE_INLINE U32 even_words(Pair<U32> pair) { return vuzp1q_u32(pair.first, pair.second); }
+SLUICE_INLINE U32 odd_words(Pair<U32> pair) { return vuzp2q_u32(pair.first, pair.second); }
+SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
+  return {vzip1q_u32(even, odd), vzip2q_u32(even, odd)};
+}
+
+SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
+                         vqmovn_high_s32(vqmovn_s32(c), d));
+}
+SLUICE_INLINE U8 low_bytes(U32 a, U32 b, U32 c, U32 d) {
+  return vuzp1q_u8(as<U8>(vuzp1q_u16(as<U16>(a), as<U16>(b))),
+                   as<U8>(vuzp1q_u16(as<U16>(c), as<U16>(d))));
+}
+SLUICE_INLINE U32 spread_bytes(const uint8_t* bytes) {
+  const U8 sources{0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
+  return as<U32>(vqtbl1q_u8(as<U8>(U32{} + read<uint32_t>(bytes)), sources));
+}
+SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) { return as<I32>(spread_bytes(bytes)) >> 24; }
+SLUICE_INLINE U32 widen_unsigned(const uint8_t* bytes) { return spread_bytes(bytes) >> 24; }
+
+SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) { return vqtbl1q_u8(bytes, sources); }
+SLUICE_INLINE Groups split_groups(U8 bytes) { return {bytes}; }
+SLUICE_INLINE U8 join_groups(const Groups& groups) { return groups[0]; }
+
+SLUICE_INLINE GroupSizes plane_bytes_of(U16 planes) {
+  return {vmaxvq_u16(as<U16>(planes != 0) & U16{2, 4, 6, 8, 10, 12, 14, 16})};
+}
+
+struct RunningSum {
+  U32 carry;
+
+  SLUICE_INLINE explicit RunningSum(uint32_t seed) : carry(U32{} + seed) {}
+
+  SLUICE_INLINE U32 next(U32 sums) {
+    sums += as<U32>(vextq_u32(U32{}, sums, 3));
+    sums += as<U32>(vextq_u32(U32{}, sums, 2));
+    const U32 result = sums + carry;
+    carry += sums[3];
+    return result;
+  }
+};
+
+#include "engine/pack/vector/kernels.h"
+
+}  // namespace
+
+const Kernels& neon_kernels() { return kKernels; }
+
+}  // namespace sluice::pack
+#endif
