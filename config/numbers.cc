@@ -63,10 +63,11 @@ double parse_number(std::string_view text) {
 uint64_t parse_whole_number(std::string_view text) {
   text = trim(text);
   uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc::result_out_of_range) refuse(text, "is too large");
-  if (error != std::errc{} || stop != end) refuse(text, "is not a whole number from 0");
+  if (error != std::errc{} || stop != text.data() + text.size()) {
+    refuse(text, "is not a whole number from 0");
+  }
   return number;
 }
 

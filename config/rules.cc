@@ -80,13 +80,13 @@ void set_field(Rule& rule, const std::string& key, std::string_view value) {
   if (key == "call") {
     rule.family = parse_choice<Family>(value);
   } else if (key == "comm") {
-    rule.communicator = value;
+    rule.communicator = parse_glob(value);
   } else if (key == "tag") {
     rule.tags = parse_tags(value);
   } else if (key == "type") {
     rule.type = parse_choice<Type>(value);
   } else if (key == "file") {
-    rule.file = value;
+    rule.file = parse_glob(value);
   } else if (key == "mode") {
     rule.mode = parse_mode(value);
   } else {

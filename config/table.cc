@@ -42,7 +42,9 @@ Syntax<std::vector<std::string>> globs() {
   return {"none, or globs with commas between",
           [](std::string_view text) {
             const auto parts = split(is_word(text, "none") ? "" : text, ',');
-            return std::vector<std::string>(parts.begin(), parts.end());
+            std::vector<std::string> list(parts.size());
+            std::ranges::transform(parts, list.begin(), parse_glob);
+            return list;
           },
           [](const std::vector<std::string>& list) {
             return list.empty() ? "none" : fmt::format("{}", fmt::join(list, ","));

@@ -8,6 +8,8 @@
 #include <span>
 #include <utility>
 
+#include "config/error.h"
+
 namespace sluice {
 namespace {
 
@@ -71,6 +73,11 @@ std::string_view nearest(std::string_view text, const std::vector<std::string_vi
   return std::ranges::min(candidates, {}, [&](std::string_view candidate) {
     return edit_distance(text.substr(0, kLongestShown), candidate);
   });
+}
+
+std::string parse_glob(std::string_view text) {
+  if (text.find("\xC2\xA0") == std::string_view::npos) return std::string(text);
+  throw Error(Cause::bad_input, in_quotes(text) + " holds a no-break space (* matches one)");
 }
 
 bool glob_matches_path(const std::string& glob, std::string_view path) {

@@ -25,6 +25,9 @@ std::string one_of(const std::vector<std::string_view>& words);
 // The candidate that the fewest edits turn `text` into.
 std::string_view nearest(std::string_view text, const std::vector<std::string_view>& candidates);
 
+// Refuses a no-break space, which comes with pasted text and would silently match nothing.
+std::string parse_glob(std::string_view text);
+
 // Matches a shell glob against a path and against its last part.
 bool glob_matches_path(const std::string& glob, std::string_view path);
 

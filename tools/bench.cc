@@ -134,6 +134,7 @@ Speeds measure(Workload& workload, uint64_t bytes) {
 }  // namespace
 
 Result bench(const ArrayOptions& options, const std::string& in) {
+  if (options.coding.mode.off) throw UsageError("--mode off leaves nothing to time");
   const InputFile file(in);
   Array array = find_array(file, options);
   if (array.values.bytes == 0) throw Error(Cause::bad_input, in + " holds no values to time");

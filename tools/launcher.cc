@@ -29,12 +29,6 @@ std::string joined(std::string_view list, char separator, std::string_view more)
   return list.empty() ? std::string(more) : fmt::format("{}{}{}", list, separator, more);
 }
 
-std::string names_of(const Environment& variables, char separator) {
-  std::string names;
-  for (const auto& entry : variables) names = joined(names, separator, entry.first);
-  return names;
-}
-
 // Ours goes last: a sanitizer must come first, and a profiler then times the calls as made.
 std::string with_library(std::string preloads, const std::string& library) {
   std::ranges::replace(preloads, ' ', ':');
@@ -90,18 +84,41 @@ void extend_given_preloads(Words& command, const std::string& library) {
   }
 }
 
+// The variables as entries of mca_base_env_list. Given just a name, Open MPI 4 misreads a value
+// that holds a =. Given the value, it ends it at a semicolon, so rules are put on lines instead.
+std::string open_mpi_list(const Environment& variables) {
+  std::string list;
+  for (auto [name, value] : variables) {
+    if (name == "SLUICE_RULES") {
+      std::string lines;
+      for (const Rule& rule : parse_rules(value)) {
+        lines = joined(lines, '\n', to_string(std::vector{rule}));
+      }
+      value = lines;
+    }
+    const bool by_name = value.find('=') == std::string::npos;
+    if (!by_name && value.find(';') != std::string::npos) {
+      throw Error(Cause::unsupported,
+                  fmt::format("{} holds both = and ; and so can reach other hosts only if the "
+                              "command is a launcher, without mca_base_env_list",
+                              name));
+    }
+    list = joined(list, ';', by_name ? name : name + "=" + value);
+  }
+  return list;
+}
+
 // -x holds for one program of an MPMD job, and cannot be mixed with mca_base_env_list.
 void forward_through_open_mpi(Launch& launch, size_t launcher) {
   Words& command = launch.command;
-  const std::string names = names_of(launch.variables, ';');
   const auto list = std::ranges::find(command, "mca_base_env_list");
   if (list != command.end() && list + 1 != command.end()) {
-    list[1] = joined(names, ';', list[1]);
+    list[1] = joined(open_mpi_list(launch.variables), ';', list[1]);
     return;
   }
   const std::string list_variable = "OMPI_MCA_mca_base_env_list";
   if (const std::string given = variable(list_variable); !given.empty()) {
-    launch.variables[list_variable] = joined(names, ';', given);
+    launch.variables[list_variable] = joined(open_mpi_list(launch.variables), ';', given);
     return;
   }
   Words options;
@@ -123,7 +140,8 @@ void forward_through_hydra(Launch& launch, size_t launcher) {
 
 // srun forwards everything unless --export, or the variable that sbatch leaves, says otherwise.
 void forward_through_srun(Launch& launch, size_t launcher) {
-  const std::string names = names_of(launch.variables, ',');
+  std::string names;
+  for (const auto& entry : launch.variables) names = joined(names, ',', entry.first);
   const auto extended = [&](const std::string& exported) {
     const std::string word = upper_case(exported);
     if (word == "ALL" || word.starts_with("ALL,")) return exported;
@@ -149,8 +167,7 @@ void forward_through_srun(Launch& launch, size_t launcher) {
 // which its --tune files fill, beside any -x of the script's own.
 void forward_through_script(Launch& launch) {
   const std::string list = "OMPI_MCA_mca_base_env_list_internal";
-  const std::string names = names_of(launch.variables, ';');
-  launch.variables[list] = joined(variable(list), ';', names);
+  launch.variables[list] = joined(variable(list), ';', open_mpi_list(launch.variables));
 }
 
 // LD_PRELOAD has no way to quote a space, so such a folder goes on the search path instead.

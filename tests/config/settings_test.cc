@@ -114,6 +114,7 @@ TEST(Settings, NameTheFaultAndWhatTheyAccept) {
            {"SLUICE_FILL", "1,2,3,4,5", "5 fill values"},
            {"SLUICE_VERIFY", "maybe", "neither"},
            {"SLUICE_STARTUP_TIMEOUT", "0", "range"},
+           {"SLUICE_FILES", "*.dat,\u00a0out*", "no-break space"},
            {"SLUICE_FILES", std::string(70000, 'a'), "64 KiB"},
            {"SLUICE_RULES", "mode=off; tag=1", "in rule 2, it has no mode"},
            {"SLUICE_RULES", "tags=1 mode=off", "not a key"},

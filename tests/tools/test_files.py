@@ -76,7 +76,7 @@ class Raw(FileTest):
         self.assertTrue((np.fromfile("back")[::7] == 1.2345).all())
 
     def test_any_bytes_under_any_name(self):
-        for name, content in [("empty", b""), ("one", b"x"), ("it's {a} \"b\"\udcff", b"ab" * 999)]:
+        for name, content in [("empty", b""), ("one", b"x"), ('it\'s {a} "b"\udcff', b"ab" * 999)]:
             Path(name).write_bytes(content)
             self.round_trip(name)
             self.assert_same_bytes(name)
@@ -113,7 +113,9 @@ class Npy(FileTest):
         others = [wave((999,), dtype) for dtype in ["i8", ">i2", "f2", "?", "U5", "O", "g"]]
         for values in [records, *others]:
             np.save("a.npy", values)
-            self.assertIn("losslessly", self.sluice("compress", "--mode=abs:9", "a.npy", "x").stderr)
+            self.assertIn(
+                "losslessly", self.sluice("compress", "--mode=abs:9", "a.npy", "x").stderr
+            )
             self.sluice("decompress", "x", "back")
             self.assert_same_bytes("a.npy")
 
@@ -179,6 +181,7 @@ class Checks(FileTest):
                 self.refused(1, "bad", *words)
 
     def test_bench(self):
+        self.refused(2, "nothing to time", "bench", "--mode=off", WAVE)
         result = self.json("bench", "--mode", "abs:0.01", WAVE)
         stored = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
         self.assertTrue(stored["ratio"] < result["ratio"] < stored["ratio"] * 1.1)

@@ -36,7 +36,8 @@ class Run(CommandTest):
 
     def assert_reaches(self, ranks, *command, preload=LIBRARY, env=None):
         done = self.sluice("run", "--rules", RULES, "--", *command, env=AS_ROOT | (env or {}))
-        self.assertEqual(done.stdout.splitlines(), [f"{preload}|{RULES}"] * ranks)
+        rules_in_one_line = done.stdout.replace("\ntag=", "; tag=")
+        self.assertEqual(rules_in_one_line.splitlines(), [f"{preload}|{RULES}"] * ranks)
 
     @unittest.skipUnless(OPEN_MPI, "the build found no Open MPI")
     def test_open_mpi_on_another_host(self):
@@ -75,10 +76,17 @@ class Run(CommandTest):
     def test_options_win_over_the_environment_and_that_over_the_file(self):
         Path("conf").write_text("SLUICE_MODE=off\nSLUICE_POLICY=auto\nSLUICE_MIN_BYTES=1024\n")
         given = {"SLUICE_MODE": "abs:1", "SLUICE_POLICY": "always", "SLUICE_MOED": "x"}
-        done = self.sluice("run", "--config=conf", "--mode=abs:2", "--verify", "--", "env", env=given)
+        done = self.sluice(
+            "run", "--config=conf", "--mode=abs:2", "--verify", "--", "env", env=given
+        )
         self.assertEqual(
             sorted(line for line in done.stdout.splitlines() if line.startswith("SLUICE_")),
-            ["SLUICE_MIN_BYTES=1k", "SLUICE_MODE=abs:2", "SLUICE_POLICY=always", "SLUICE_VERIFY=on"],
+            [
+                "SLUICE_MIN_BYTES=1k",
+                "SLUICE_MODE=abs:2",
+                "SLUICE_POLICY=always",
+                "SLUICE_VERIFY=on",
+            ],
         )
         self.assertEqual(done.stderr.count("did you mean SLUICE_MODE?"), 1)
 
