@@ -1,0 +1,32 @@
+enable_language(ASM)
+find_package(Threads REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+
+add_library(sluice_loader SHARED loader/loader.c loader/entries.S)
+set_target_properties(sluice_loader PROPERTIES OUTPUT_NAME sluice)
+target_link_libraries(sluice_loader PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+
+include(file/sources.cmake)
+set(module_sources
+    module.cpp native.S job.cpp
+    startup/agreement.cpp startup/roll_call.cpp startup/setup_calls.cpp
+    datatype/layout.cpp datatype/layout_of.cpp datatype/user_buffer.cpp
+    communicator.cpp datatype/byte_types.cpp policy/measures.cpp policy/policy.cpp
+    p2p/batches.cpp p2p/begin.cpp p2p/operation.cpp p2p/progress.cpp p2p/receive.cpp
+    p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
+    p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
+    p2p/send_calls.cpp
+    report/counting.cpp report/forms.cpp
+    ${file_sources} ${transport_mpi_sources})
+
+# A module is not linked to its MPI: it binds to whichever library the program has loaded.
+foreach(mpi IN LISTS SLUICE_MPIS)
+  add_library(sluice_${mpi} MODULE ${module_sources})
+  set_target_properties(sluice_${mpi} PROPERTIES OUTPUT_NAME sluice-${mpi})
+  target_link_libraries(sluice_${mpi} PRIVATE
+      mpi::${mpi}_headers sluice_config sluice_engine sluice_transports sluice_io
+      fmt::fmt PkgConfig::hwloc nlohmann_json::nlohmann_json)
+  target_link_options(sluice_${mpi} PRIVATE
+      LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
+  add_dependencies(sluice_loader sluice_${mpi})
+endforeach()

@@ -3,6 +3,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -28,6 +29,10 @@ enum class Skip : uint8_t {
 };
 inline constexpr size_t kSkips = 12;
 
+// Rank 0's settings decide whether there is a report. Collective.
+void start(MPI_Comm world);
+bool wanted();
+
 // One call of the program, and whether this rank coded or decoded anything for it.
 void count_call(Family family, bool compressed);
 
@@ -35,6 +40,13 @@ void count_call(Family family, bool compressed);
 void count_coded(Family family, const EncodeTotals& totals, uint64_t wire_bytes);
 
 void count_skipped(Skip reason, uint64_t bytes);
+
+// SLUICE_POLICY=estimate tries these, and then the mode that the user has set.
+inline constexpr std::array<Mode, 5> kEstimatedModes = {
+    {{}, {.rel = 1e-6}, {.rel = 1e-4}, {.rel = 1e-3}, {.rel = 1e-2}}};
+
+// What `raw_bytes` would have come to in kEstimatedModes[mode], or one past them.
+void count_estimate(size_t mode, uint64_t raw_bytes, uint64_t wire_bytes, double seconds_saved);
 
 // A sentence for the user, such as why a file stayed plain. The first few distinct ones are kept.
 void note(std::string_view sentence);

@@ -11,6 +11,12 @@
 
 namespace sluice::pmpi {
 
+// Through integers, since the base may be MPI_BOTTOM, a null pointer.
+inline std::byte* displaced(const void* base, int64_t displacement) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte*>(reinterpret_cast<intptr_t>(base) + displacement);
+}
+
 // Where the bytes of a datatype lie, in the order in which they travel. It is as large as the
 // calls that built the type, not as the data, and it outlives the type's handle.
 class Layout {
@@ -54,8 +60,9 @@ class Layout {
 
  private:
   template <class Visit>
-  void walk(int64_t origin, uint64_t count, int64_t stride, uint64_t offset, uint64_t bytes,
-            Visit& visit) const;
+  void walk(int64_t origin, int64_t stride, uint64_t offset, uint64_t bytes, Visit& visit) const;
+  template <class Visit>
+  void walk_array(uint64_t offset, uint64_t bytes, Visit visit) const;
 
   std::vector<Block> blocks_;
   std::vector<uint64_t> ends_;  // bytes up to the end of each block

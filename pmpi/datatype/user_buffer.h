@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "config/settings.h"
@@ -24,14 +25,21 @@ class UserBuffer {
   // The bytes [offset, offset + bytes), as a buffer of their own.
   [[nodiscard]] UserBuffer slice(uint64_t offset, uint64_t bytes) const;
 
+  // The same kind and number of values, lying without gaps at `packed`.
+  [[nodiscard]] UserBuffer moved_to(const void* packed) const;
+
   // The bytes from `offset` on, as many as `scratch` holds: in place if they are contiguous,
   // else packed into `scratch`.
   [[nodiscard]] Bytes view(uint64_t offset, MutableBytes scratch) const;
 
   void read(uint64_t offset, MutableBytes out) const;
   void write(uint64_t offset, Bytes in) const;
+  void copy_from(const UserBuffer& source) const;
 
-  // Decodes the frame at the start of `frame` to `offset`, where it must fit.
+  // Visits all bytes in order, with their offset, in as few pieces as need no large copy.
+  void for_each_chunk(const std::function<void(uint64_t, Bytes)>& visit) const;
+
+  // Decodes the frame at the start of `frame` to `offset`, and drops what does not fit.
   FrameInfo decode(uint64_t offset, Bytes frame) const;
 
   [[nodiscard]] Range range(const FillValues& fill) const;

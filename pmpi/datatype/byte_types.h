@@ -1,0 +1,18 @@
+// Datatypes made of nothing but MPI_BYTE.
+#pragma once
+
+#include <mpi.h>
+
+#include <cstdint>
+
+namespace sluice::pmpi {
+
+// The type to receive with in place of `type`. MPICH refuses a message that ends inside a basic
+// element, as a frame may, so types with gaps and odd elements get a twin with the same layout.
+// The twin lives as long as `type`.
+MPI_Datatype landing_type(MPI_Datatype type);
+
+// A committed type of so many bytes, however many. The caller frees it.
+MPI_Datatype make_run_type(uint64_t bytes);
+
+}  // namespace sluice::pmpi

@@ -1,0 +1,97 @@
+#include "pmpi/datatype/user_buffer.h"
+
+#include <algorithm>
+
+#include "transports/buffer.h"
+
+namespace sluice::pmpi {
+
+UserBuffer::UserBuffer(const void* base, MPI_Count count, MPI_Datatype type)
+    : base_(const_cast<void*>(base)),
+      layout_(layout_of(type)),
+      size_(count * layout_->size()),
+      contiguous_(size_ == 0 || layout_->dense() || (count == 1 && layout_->is_run())) {}
+
+UserBuffer UserBuffer::slice(uint64_t offset, uint64_t bytes) const {
+  UserBuffer part = *this;
+  part.first_ += offset;
+  part.size_ = bytes;
+  return part;
+}
+
+UserBuffer UserBuffer::moved_to(const void* packed) const {
+  UserBuffer copy = *this;
+  const auto bytes = static_cast<int64_t>(size_);
+  copy.base_ = const_cast<void*>(packed);
+  copy.layout_ = std::make_shared<Layout>(std::vector<Layout::Block>{{0, size_, 0, nullptr}}, bytes,
+                                          layout_->content());
+  copy.first_ = 0;
+  copy.contiguous_ = true;
+  return copy;
+}
+
+std::byte* UserBuffer::address(uint64_t offset) const {
+  return displaced(base_, layout_->start() + static_cast<int64_t>(first_ + offset));
+}
+
+Bytes UserBuffer::view(uint64_t offset, MutableBytes scratch) const {
+  if (contiguous_ && !scratch.empty()) return {address(offset), scratch.size()};
+  read(offset, scratch);
+  return scratch;
+}
+
+void UserBuffer::read(uint64_t offset, MutableBytes out) const {
+  layout_->pack(base_, first_ + offset, out.size(), out.data());
+}
+
+void UserBuffer::write(uint64_t offset, Bytes in) const {
+  layout_->unpack(base_, first_ + offset, in.size(), in.data());
+}
+
+FrameInfo UserBuffer::decode(uint64_t offset, Bytes frame) const {
+  const uint64_t raw_bytes = read_frame_header(frame).raw_bytes;
+  const uint64_t room = size_ - std::min(offset, size_);
+  if (contiguous_ && room > 0 && raw_bytes <= room) {
+    return decode_frame(frame, {address(offset), raw_bytes});
+  }
+  const Buffer scratch(kChunkBytes);
+  const FrameInfo info = decode_frame(frame, scratch.first(kChunkBytes));
+  write(offset, scratch.first(std::min(raw_bytes, room)));
+  return info;
+}
+
+void UserBuffer::for_each_chunk(const std::function<void(uint64_t, Bytes)>& visit) const {
+  if (size_ == 0) return;
+  if (contiguous_) return visit(0, {address(0), size_});
+  const Buffer scratch(kChunkBytes);
+  for (uint64_t offset = 0; offset < size_; offset += kChunkBytes) {
+    visit(offset, view(offset, scratch.first(std::min<uint64_t>(kChunkBytes, size_ - offset))));
+  }
+}
+
+void UserBuffer::copy_from(const UserBuffer& source) const {
+  source.for_each_chunk([this](uint64_t offset, Bytes chunk) { write(offset, chunk); });
+}
+
+Range UserBuffer::range(const FillValues& fill) const {
+  Range range;
+  for_each_chunk([&](uint64_t /*offset*/, Bytes chunk) {
+    extend_range(range, chunk, layout_->content().type, fill);
+  });
+  return range;
+}
+
+Coding UserBuffer::coding(const Mode& mode, const Settings& settings) const {
+  const Layout::Content& content = layout_->content();
+  Coding coding{.type = content.type,
+                .mode = content.type == Type::bytes ? Mode{} : mode,
+                .fill = settings.fill,
+                .codec = settings.codec,
+                .device = settings.device,
+                .fields = content.fields,
+                .verify = settings.verify};
+  if (coding.mode.rel > 0) coding.range = range(settings.fill);
+  return coding;
+}
+
+}  // namespace sluice::pmpi

@@ -1,0 +1,69 @@
+#include "pmpi/p2p/begin.h"
+
+#include "pmpi/datatype/byte_types.h"
+#include "pmpi/p2p/send.h"
+
+namespace sluice::pmpi {
+
+void count_plain_send(const Message& message, report::Skip reason) {
+  if (InsideMpi::now()) return;
+  report::count_call(Family::send, false);
+  if (message.peer != MPI_PROC_NULL) report::count_skipped(reason, message.bytes());
+}
+
+bool is_sound(const Message& send) {
+  if (InsideMpi::now() || !is_valid(send.comm)) return false;
+  if (send.peer == MPI_PROC_NULL) report::count_call(Family::send, false);
+  if (send.peer < 0 || send.peer >= Communicator::of(send.comm)->peer_count()) return false;
+  if (send.tag < 0 || send.tag > job.largest_tag) return false;
+  if (send.buffer != nullptr) return true;
+  MPI_Count lowest = 0;  // with MPI_BOTTOM, the type holds the addresses
+  MPI_Count extent = 0;
+  PMPI_Type_get_true_extent_x(send.type, &lowest, &extent);
+  return lowest != 0;
+}
+
+OperationPtr Outgoing::begin_coded() const {
+  OperationPtr send;
+  if (comm->handle() == MPI_COMM_NULL) {
+    report::count_skipped(report::Skip::not_accelerated, data.size());
+  } else {
+    Communicator::Peer& to = comm->peer(peer);
+    const Mode mode = comm->mode_for({.type = data.layout().content().type, .tag = tag});
+    if (const auto plan = policy::plan(Family::send, mode, data, to.job_rank)) {
+      send = Send::start(data, *plan,
+                         {comm->handle(), peer, tag, to.job_rank, &to.unconfirmed_bytes, false});
+    }
+  }
+  report::count_call(Family::send, send != nullptr);
+  return send;
+}
+
+bool needs_our_receive(const Message& receive) {
+  if (!is_valid(receive.comm) || receive.peer == MPI_PROC_NULL) return false;
+  if (could_get_frames(receive)) return true;
+  return Stash::any() && receive.count >= 0 && receive.type != MPI_DATATYPE_NULL &&
+         Stash::find(*Communicator::of(receive.comm), receive.peer, receive.tag) != nullptr;
+}
+
+Message landing(const Message& receive) {
+  Message adapted = receive;
+  adapted.type = landing_type(receive.type);
+  return adapted;
+}
+
+std::shared_ptr<Receive> make_receive(const Message& receive) {
+  return std::make_shared<Receive>(UserBuffer(receive.buffer, receive.count, receive.type),
+                                   Communicator::of(receive.comm));
+}
+
+int begin(Receive& operation, const Message& receive) {
+  if (Stash::any()) {
+    if (auto kept = Stash::take(*Communicator::of(receive.comm), receive.peer, receive.tag)) {
+      return operation.adopt(std::move(*kept), landing(receive));
+    }
+  }
+  return operation.post(landing(receive));
+}
+
+}  // namespace sluice::pmpi

@@ -1,0 +1,61 @@
+// Decides what a send or a receive of the program becomes, and begins it.
+#pragma once
+
+#include "pmpi/p2p/first_batch.h"
+#include "pmpi/p2p/message.h"
+#include "pmpi/p2p/receive.h"
+#include "pmpi/report.h"
+
+namespace sluice::pmpi {
+
+// Counts a send of the program that goes plain.
+void count_plain_send(const Message& message, report::Skip reason);
+
+// Whether the policy should look at a send; if not, it is counted as plain. Needs no Turn.
+inline bool is_candidate(const Message& message) {
+  if (message.bytes() >= job.min_message_bytes) return true;
+  if (report::wanted()) count_plain_send(message, report::Skip::too_small);
+  return false;
+}
+
+// A send, kept in a form that outlives the program's datatype and communicator handles.
+struct Outgoing {
+  explicit Outgoing(const Message& send)
+      : data(send.buffer, send.count, send.type),
+        comm(Communicator::of(send.comm)),
+        peer(send.peer),
+        tag(send.tag) {}
+
+  // Null, and counted, if it is to go plain.
+  [[nodiscard]] OperationPtr begin_coded() const;
+
+  UserBuffer data;
+  std::shared_ptr<Communicator> comm;
+  int peer;
+  int tag;
+};
+
+// Whether a send is real traffic of the program. MPI reports what is wrong with any other.
+bool is_sound(const Message& send);
+
+inline OperationPtr begin_coded(const Message& send) {
+  return is_sound(send) ? Outgoing(send).begin_coded() : nullptr;
+}
+
+// Whether a first batch could fit. One that does not is a truncation, which MPI reports itself.
+inline bool could_get_frames(const Message& receive) {
+  return job.frames_possible && receive.bytes() >= kShortestFirstBatch;
+}
+
+// Whether only our own receive can be right: else MPI's may be used as it is. Needs the Turn.
+bool needs_our_receive(const Message& receive);
+
+// `receive` with a type that can take a first batch.
+Message landing(const Message& receive);
+
+std::shared_ptr<Receive> make_receive(const Message& receive);
+
+// Takes a message from the stash, or else posts the receive. Returns MPI's error code.
+int begin(Receive& operation, const Message& receive);
+
+}  // namespace sluice::pmpi

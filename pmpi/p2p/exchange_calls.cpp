@@ -1,0 +1,136 @@
+// The calls that send and receive at once.
+#include "pmpi/datatype/byte_types.h"
+#include "pmpi/p2p/begin.h"
+#include "pmpi/p2p/compound.h"
+#include "pmpi/p2p/progress.h"
+#include "pmpi/p2p/requests.h"
+#include "pmpi/wrappers.h"
+
+namespace sluice::pmpi {
+namespace {
+
+enum class Buffers : uint8_t { two, one };
+
+// Sends a packed copy, so that the receive can overwrite the original.
+int post_copy(const Message& send, NativeOperation& operation) {
+  const UserBuffer data(send.buffer, send.count, send.type);
+  const auto copy = std::make_shared<Buffer>(data.size());
+  data.read(0, copy->first(data.size()));
+  operation.payload = copy;
+  if (data.size() <= INT_MAX) {
+    return PMPI_Isend(copy->data(), static_cast<int>(data.size()), MPI_PACKED, send.peer, send.tag,
+                      send.comm, operation.awaited());
+  }
+  MPI_Datatype run = make_run_type(data.size());
+  const int code =
+      PMPI_Isend(copy->data(), 1, run, send.peer, send.tag, send.comm, operation.awaited());
+  PMPI_Type_free(&run);
+  return code;
+}
+
+int begin_send(const Message& send, Buffers buffers, OperationPtr& operation) {
+  if (is_candidate(send) && (operation = begin_coded(send))) {
+    if (buffers == Buffers::one) operation->release();
+    progress::enlist(operation);
+    return MPI_SUCCESS;
+  }
+  const auto native = std::make_shared<NativeOperation>();
+  operation = native;
+  const bool needs_copy = buffers == Buffers::one && send.bytes() > 0 && send.peer != MPI_PROC_NULL;
+  return needs_copy ? post_copy(send, *native) : send.isend(native->awaited());
+}
+
+// Takes its status from the blocking call, as MPI_Sendrecv would.
+class NullReceive final : public Operation {
+  void advance() override {
+    MPI_Status status{};
+    PMPI_Recv(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &status);
+    set_result(status, MPI_SUCCESS);
+    set_state(State::retired);
+  }
+};
+
+int begin_receive(const Message& receive, OperationPtr& operation) {
+  if (receive.peer == MPI_PROC_NULL) {
+    operation = std::make_shared<NullReceive>();
+    return MPI_SUCCESS;
+  }
+  if (!needs_our_receive(receive)) {
+    operation = std::make_shared<NativeOperation>();
+    return receive.irecv(operation->awaited());
+  }
+  const auto ours = make_receive(receive);
+  operation = ours;
+  const int code = begin(*ours, receive);
+  if (code == MPI_SUCCESS && ours->needs_progress()) progress::enlist(ours);
+  return code;
+}
+
+int begin_exchange(const Message& send, const Message& receive, Buffers buffers,
+                   OperationPtr& both) {
+  OperationPtr sending;
+  OperationPtr receiving;
+  if (const int code = begin_send(send, buffers, sending); code != MPI_SUCCESS) return code;
+  if (const int code = begin_receive(receive, receiving); code != MPI_SUCCESS) {
+    progress::enlist(sending);
+    return code;
+  }
+  both = std::make_shared<Compound>(std::vector{receiving, sending});
+  return MPI_SUCCESS;
+}
+
+int sendrecv_natively(const Message& send, const Message& receive, Buffers buffers,
+                      MPI_Status* status) {
+  const auto sent = static_cast<int>(send.count);
+  if (buffers == Buffers::one) {
+    return PMPI_Sendrecv_replace(send.buffer, sent, send.type, send.peer, send.tag, receive.peer,
+                                 receive.tag, send.comm, status);
+  }
+  return PMPI_Sendrecv(send.buffer, sent, send.type, send.peer, send.tag, receive.buffer,
+                       static_cast<int>(receive.count), receive.type, receive.peer, receive.tag,
+                       send.comm, status);
+}
+
+int sendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Status* status) {
+  const bool all_small = send.bytes() < job.min_message_bytes && !could_get_frames(receive) &&
+                         !send.large_count() && !receive.large_count();
+  if (all_small && !job.threaded && !progress::busy() && !Stash::any()) {
+    if (report::wanted()) count_plain_send(send, report::Skip::too_small);
+    return sendrecv_natively(send, receive, buffers, status);
+  }
+  const Turn turn;
+  OperationPtr both;
+  const int code = begin_exchange(send, receive, buffers, both);
+  return code == MPI_SUCCESS ? progress::complete(both, status) : code;
+}
+
+int isendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Request* request) {
+  const Turn turn;
+  OperationPtr both;
+  const int code = begin_exchange(send, receive, buffers, both);
+  if (code == MPI_SUCCESS) *request = requests::issue({both, {}});
+  return code;
+}
+
+}  // namespace
+
+#define SLUICE_EXCHANGES(name, suffix, Count, Result, exchange)                                 \
+  int wrap::name##suffix(const void* out, Count out_count, MPI_Datatype out_type, int to,       \
+                         int out_tag, void* in, Count in_count, MPI_Datatype in_type, int from, \
+                         int in_tag, MPI_Comm comm, Result* result) {                           \
+    return exchange({out, out_count, out_type, to, out_tag, comm},                              \
+                    {in, in_count, in_type, from, in_tag, comm}, Buffers::two, result);         \
+  }                                                                                             \
+  int wrap::name##_replace##suffix(void* buffer, Count count, MPI_Datatype type, int to,        \
+                                   int out_tag, int from, int in_tag, MPI_Comm comm,            \
+                                   Result* result) {                                            \
+    return exchange({buffer, count, type, to, out_tag, comm},                                   \
+                    {buffer, count, type, from, in_tag, comm}, Buffers::one, result);           \
+  }
+
+SLUICE_EXCHANGES(Sendrecv, , int, MPI_Status, sendrecv)
+SLUICE_EXCHANGES(Sendrecv, _c, MPI_Count, MPI_Status, sendrecv)
+SLUICE_EXCHANGES(Isendrecv, , int, MPI_Request, isendrecv)
+SLUICE_EXCHANGES(Isendrecv, _c, MPI_Count, MPI_Request, isendrecv)
+
+}  // namespace sluice::pmpi

@@ -1,0 +1,113 @@
+#include "pmpi/policy/policy.h"
+
+#include <array>
+#include <bit>
+
+#include "pmpi/job.h"
+#include "pmpi/policy/measures.h"
+#include "pmpi/report.h"
+
+namespace sluice::pmpi::policy {
+
+using report::Skip;
+
+// What became of recent messages of one size and kind to one peer.
+struct History {
+  uint64_t key = 0;
+  bool paid = false;  // the last one was coded, and that was faster
+  uint32_t rest = 0;  // how many go plain before the next look
+  uint32_t last_rest = 0;
+  Skip reason = Skip::not_faster;
+};
+
+namespace {
+
+constexpr uint64_t kLongestRest = 256;
+constexpr uint64_t kLongestRestBytes = 256 << 20;
+
+History& history_of(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
+  static std::array<History, 1024> table;
+  const uint64_t key = static_cast<uint64_t>(job_rank) << 32 | std::bit_width(data.size()) << 16 |
+                       static_cast<unsigned>(family) << 8 |
+                       static_cast<unsigned>(data.layout().content().type) << 1 |
+                       (mode.lossy() ? 1 : 0);
+  History& history = table[key * 0x9E3779B97F4A7C15 >> 54];
+  if (history.key != key) history = {.key = key};
+  return history;
+}
+
+// Each failure in a row doubles the rest, so looking soon costs nothing that can be measured.
+void judge(History& history, const Costs& costs, uint64_t bytes) {
+  history.paid = pays(costs, static_cast<double>(bytes));
+  if (history.paid) return;
+  history.reason = costs.ratio < 1.05 ? Skip::did_not_shrink : Skip::not_faster;
+  history.rest = history.last_rest;
+  const uint64_t longest = std::clamp<uint64_t>(kLongestRestBytes / bytes, 1, kLongestRest);
+  history.last_rest = std::min<uint64_t>(2 * history.last_rest + 1, longest);
+}
+
+std::optional<Plan> skip(Skip reason, const UserBuffer& data) {
+  report::count_skipped(reason, data.size());
+  return std::nullopt;
+}
+
+std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuffer& data,
+                                 int job_rank) {
+  History& history = history_of(family, mode, data, job_rank);
+  if (history.rest > 0) {
+    --history.rest;
+    return skip(history.reason, data);
+  }
+  Plan plan{family, data.coding(mode, settings()), &history};
+  // A long message is always sampled: that costs little, and a wrong guess costs much.
+  if (!history.paid || data.size() >= 32 * kChunkBytes) {
+    judge(history, sample_costs(plan.coding, data), data.size());
+    if (!history.paid) return skip(history.reason, data);
+  }
+  return plan;
+}
+
+}  // namespace
+
+std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
+  if (data.size() < job.min_message_bytes) return skip(Skip::too_small, data);
+  if (job_rank == MPI_UNDEFINED) return skip(Skip::unknown_peer, data);
+  if (job.paused.load(std::memory_order_relaxed)) return skip(Skip::paused, data);
+  if (settings().policy == Policy::estimate) {
+    estimate(mode, data, !job.hosts.is_neighbour(job_rank));
+    return skip(Skip::estimate_only, data);
+  }
+  if (mode.off) return skip(Skip::mode_off, data);
+  if (settings().policy == Policy::always) return Plan{family, data.coding(mode, settings())};
+  if (job.hosts.is_neighbour(job_rank)) return skip(Skip::same_host, data);
+  return plan_by_cost(family, mode, data, job_rank);
+}
+
+void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds) {
+  if (plan.history == nullptr) return;
+  note_codec_time(plan.coding, raw_bytes, seconds);
+  const double ratio = static_cast<double>(raw_bytes) / static_cast<double>(wire_bytes);
+  judge(*plan.history, {link_seconds_per_byte(), known_codec_seconds_per_byte(plan.coding), ratio},
+        raw_bytes);
+  if (plan.history->paid) plan.history->last_rest = 0;
+}
+
+void estimate(const Mode& mode, const UserBuffer& data, bool crosses_link) {
+  Coding coding = data.coding(report::kEstimatedModes.back(), settings());  // finds the range once
+  const auto bytes = static_cast<double>(data.size());
+  for (size_t i = 0; i <= report::kEstimatedModes.size(); ++i) {
+    const Mode& tried = i < report::kEstimatedModes.size() ? report::kEstimatedModes[i] : mode;
+    if (tried.off) {
+      report::count_estimate(i, data.size(), data.size(), 0);
+      continue;
+    }
+    if (coding.type != Type::bytes) coding.mode = tried;
+    const Costs costs = sample_costs(coding, data);
+    const double saved = plain_seconds(costs, bytes) - coded_seconds(costs, bytes);
+    report::count_estimate(i, data.size(),
+                           static_cast<uint64_t>(bytes / std::max(costs.ratio, 1.0)),
+                           crosses_link ? saved : 0);
+  }
+}
+
+}  // namespace sluice::pmpi::policy
