@@ -24,3 +24,12 @@ endif()
 # The kernels count on unrolling, and distributions build with -O2.
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_engine PUBLIC sluice_config PRIVATE PkgConfig::ISAL)
+
+# The C interface, libsluice-engine.so.
+add_library(sluice_c SHARED c_interface.cpp)
+set_target_properties(sluice_c PROPERTIES OUTPUT_NAME sluice-engine SOVERSION 0
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_compile_definitions(sluice_c PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(sluice_c PRIVATE sluice_engine)
+target_link_options(sluice_c PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

@@ -44,8 +44,9 @@ class CpuDevice final : public Device {
   [[nodiscard]] bool supports(Type /*type*/, Codec /*codec*/) const override { return true; }
 
   [[nodiscard]] DeviceCost cost(bool lossy) const override {
-    static const auto costs =
-        in_default_fp_environment([] { return std::array{measure(false), measure(true)}; });
+    static const auto costs = in_default_fp_environment([] {
+      return std::array{measure(false), measure(true)};
+    });
     return costs[lossy ? 1 : 0];
   }
 

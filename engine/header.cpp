@@ -66,8 +66,8 @@ bool valid(const Wire& wire) {
   const size_t stored_bytes = round_up(sizeof wire + wire.raw_bytes, kFrameAlignment);
   if (wire.raw_bytes > kChunkBytes || (wire.flags == 0 && wire.crc != 0)) return false;
   if (wire.codec == kStored) {
-    return wire.frame_bytes == stored_bytes &&
-           (wire.mapping | wire.lag | wire.row) == 0 && wire.exponent == 0 && wire.bound == 0;
+    return wire.frame_bytes == stored_bytes && (wire.mapping | wire.lag | wire.row) == 0 &&
+           wire.exponent == 0 && wire.bound == 0;
   }
   return wire.frame_bytes > sizeof wire && wire.frame_bytes <= stored_bytes &&
          wire.frame_bytes % kFrameAlignment == 0 && valid_pack(wire);

@@ -118,7 +118,8 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   // Where not even a frame of zeros would fit, losing the values would gain nothing.
   const bool hopeless = allowed_ < signed_size(kFrameHeaderBytes + kFrameAlignment);
   if (!coarsest_ || most >= size) return coder.code(std::nullopt);
-  if (hopeless) return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
+  if (hopeless)
+    return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
 
   Range range;
   extend_range(range, coder.chunk, type_, fill_);
@@ -133,11 +134,11 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   }
 
   const int finest = pack::min_exponent(width) * kLevels;
-  const int start = std::clamp(level_.value_or((all_zero - 12) * kLevels), finest,
-                               coarsest * kLevels);
+  const int start =
+      std::clamp(level_.value_or((all_zero - 12) * kLevels), finest, coarsest * kLevels);
   const pack::Estimate estimate = coder.planner.estimate((start & -kLevels) / kLevels);
-  const int64_t expected = level_ ? last_bytes_ * size / signed_size(kChunkBytes)
-                                  : signed_size(estimate.bytes);
+  const int64_t expected =
+      level_ ? last_bytes_ * size / signed_size(kChunkBytes) : signed_size(estimate.bytes);
   // What an early chunk leaves unused goes to the later ones.
   const bool near_end = message_bytes_ - so_far.raw_bytes <= 4 * kChunkBytes;
   const int64_t least = most - most / (near_end ? 20 : 8);

@@ -10,7 +10,6 @@ namespace {
 
 constexpr size_t kMaxStreamBytes = 2 + 4 * kMaxLag + kSlices * kTile + kDenseTableBytes;
 constexpr size_t kMaxTileBytes = 2 * kMaxStreamBytes + kMaxEscapeBytes;
-constexpr size_t kStreamInputBytes = kTile * sizeof(uint32_t);
 
 template <class Real>
 Grid<Real> grid_of(const Plan& plan) {
@@ -87,10 +86,10 @@ struct Tiling {
   }
 };
 
-// A stream's share of the upcoming tile.
-std::array<const std::byte*, 2> share_of(const std::byte* upcoming, Mapping mapping, size_t stream) {
-  const std::byte* first = upcoming + stream * kStreamInputBytes;
-  return {first, mapping == Mapping::grid64 ? first + kStreamInputBytes : first};
+// A stream's share of the first half of the upcoming tile.
+Bytes share_of(const std::byte* upcoming, Mapping mapping, size_t stream) {
+  const size_t bytes = mapping == Mapping::grid64 ? 4 * kTile : 2 * kTile;
+  return {upcoming + stream * bytes, bytes};
 }
 
 class TileEncoder {
@@ -106,7 +105,8 @@ class TileEncoder {
     const size_t streams = streams_of(plan_.mapping);
     std::byte* end = out;
     for (size_t s = 0; s < streams; ++s) {
-      Stream stream{words[s], count, plan_.predictor, share_of(upcoming, plan_.mapping, s), narrow_[s]};
+      Stream stream{words[s], count, plan_.predictor, share_of(upcoming, plan_.mapping, s),
+                    narrow_[s]};
       end = kernels_.encode_stream(stream, end);
       narrow_[s] = stream.expect_narrow;
     }
@@ -136,7 +136,8 @@ bool decode_tile(const Parameters& parameters, Words words, Bytes coded, const s
   const std::byte* in = coded.data();
   const std::byte* end = in + coded.size();
   for (size_t s = 0; s < streams; ++s) {
-    const Stream stream{words[s], kTile, parameters.predictor, share_of(upcoming, parameters.mapping, s)};
+    const Stream stream{words[s], kTile, parameters.predictor,
+                        share_of(upcoming, parameters.mapping, s)};
     in = target.decode_stream(stream, in, end);
     if (in == nullptr) return false;
   }

@@ -10,6 +10,13 @@ namespace {
 using GroupMasks = std::array<uint16_t, kGroups>;
 constexpr uint16_t kWholeGroup = 0xffff;
 
+// A bit for each of four group masks.
+uint64_t nonzero_groups(uint64_t masks) {
+  constexpr uint64_t kLow = 0x7fff'7fff'7fff'7fff;
+  const uint64_t tops = (((masks & kLow) + kLow) | masks) & ~kLow;
+  return tops * 0x0000'2000'4000'8001 >> 60;
+}
+
 // Calls visit(first, end) for each run of set bits; a run stops at every multiple of 64.
 template <class Visit>
 void for_each_run(const EscapeMask& escapes, Visit visit) {
@@ -22,27 +29,63 @@ void for_each_run(const EscapeMask& escapes, Visit visit) {
   }
 }
 
+using Quad = uint64_t __attribute__((vector_size(16)));
+
+// Calls visit(offset, lanes) for each 16 bytes of every 64 elements that have an escape. Land and
+// sea alternate too often for a branch on each run.
+template <class Bits, class Visit>
+void for_each_quad(const EscapeMask& escapes, Visit visit) {
+  constexpr size_t kCount = sizeof(Quad) / sizeof(Bits);
+  static constexpr auto kLanes = [] {
+    std::array<std::array<Bits, kCount>, 1U << kCount> lanes{};
+    for (size_t bits = 0; bits < lanes.size(); ++bits) {
+      for (size_t k = 0; k < kCount; ++k) lanes[bits][k] = Bits{0} - (bits >> k & 1);
+    }
+    return lanes;
+  }();
+  for (size_t i = 0; i < escapes.size(); ++i) {
+    const uint64_t bits = escapes[i];
+    if (bits == 0) continue;
+#pragma GCC unroll 16
+    for (size_t k = 0; k < 64; k += kCount) {
+      visit((64 * i + k) * sizeof(Bits), load<Quad>(&kLanes[(bits >> k) % kLanes.size()]));
+    }
+  }
+}
+
+template <class Bits>
+Quad repeated(const std::byte* value) {
+  return Quad{} + load<Bits>(value) * (UINT64_MAX / static_cast<Bits>(UINT64_MAX));
+}
+
 template <class Bits>
 std::byte* write_values(const EscapeMask& escapes, const std::byte* tile, std::byte* out,
                         size_t& listed) {
+  size_t i = 0;
+  while (escapes[i] == 0) ++i;
+  const std::byte* value = tile + (64 * i + std::countr_zero(escapes[i])) * sizeof(Bits);
+  const Quad expected = repeated<Bits>(value);
+  Quad differs{};
+  for_each_quad<Bits>(escapes, [&](size_t offset, Quad lanes) {
+    differs |= (load<Quad>(tile + offset) ^ expected) & lanes;
+  });
+  if ((differs[0] | differs[1]) == 0) return put(out, load<Bits>(value));
   std::byte* end = out;
   for_each_run(escapes, [&](size_t first, size_t last) {
     const size_t bytes = (last - first) * sizeof(Bits);
     std::memcpy(end, tile + first * sizeof(Bits), bytes);
     end += bytes;
   });
-  const auto bytes = static_cast<size_t>(end - out);
-  if (std::memcmp(out, out + sizeof(Bits), bytes - sizeof(Bits)) == 0) return out + sizeof(Bits);
-  listed += bytes / sizeof(Bits);
+  listed += (end - out) / sizeof(Bits);
   return end;
 }
 
 template <class Bits>
 bool read_values(const EscapeMask& escapes, Bytes values, std::byte* tile) {
   if (values.size() == sizeof(Bits)) {
-    const auto value = load<Bits>(values.data());
-    for_each_run(escapes, [=](size_t first, size_t last) {
-      for (size_t i = first; i < last; ++i) put(tile + i * sizeof(Bits), value);
+    const Quad value = repeated<Bits>(values.data());
+    for_each_quad<Bits>(escapes, [=](size_t offset, Quad lanes) {
+      put(tile + offset, (load<Quad>(tile + offset) & ~lanes) | (value & lanes));
     });
     return true;
   }
@@ -84,12 +127,12 @@ std::byte* write_escapes(const EscapeMask& escapes, const std::byte* tile, size_
   const auto masks = std::bit_cast<GroupMasks>(escapes);
   uint64_t whole = 0;
   uint64_t mixed = 0;
-  std::byte* end = out + sizeof whole + sizeof mixed;
-  for (size_t group = kGroups; group-- > 0;) {
-    whole = 2 * whole + static_cast<uint64_t>(masks[group] == kWholeGroup);
-    mixed = 2 * mixed + static_cast<uint64_t>(masks[group] != 0);
+  for (size_t i = 0; i < escapes.size(); ++i) {
+    whole |= (nonzero_groups(~escapes[i]) ^ 15) << (4 * i);
+    mixed |= nonzero_groups(escapes[i]) << (4 * i);
   }
   mixed &= ~whole;
+  std::byte* end = out + sizeof whole + sizeof mixed;
   for (uint64_t rest = mixed; rest != 0; rest &= rest - 1) {
     end = put(end, masks[std::countr_zero(rest)]);
   }

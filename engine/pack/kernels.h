@@ -31,8 +31,8 @@ struct Stream {
   uint32_t* words = nullptr;
   size_t count = kTile;
   Predictor predictor{};
-  std::array<const std::byte*, 2> upcoming{};  // two stretches of 4 KiB to prefetch meanwhile
-  bool expect_narrow = true;            // a hint, which encoding updates: one slice will do
+  Bytes upcoming{};           // to prefetch meanwhile
+  bool expect_narrow = true;  // a hint, which encoding updates: one slice will do
 };
 
 template <class Real>

@@ -46,7 +46,8 @@ Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>&
 
 void Planner::look_at(Bytes chunk) {
   chunk_ = chunk;
-  search_due_ |= chunks_ % kSearchEvery == 0 || chunks_ == kSecondSearch;
+  search_due_ |=
+      chunks_ % kSearchEvery == 0 || (chunks_ == kSecondSearch && last_.predictor.row == 0);
   ++chunks_;
   if (type_ == Type::f32) survey<float>();
   if (type_ == Type::f64) survey<double>();
@@ -60,9 +61,19 @@ void Planner::survey() {
   const size_t count = chunk_.size() / sizeof(Real);
   spots_ = 0;
   finest_bit_ = max_exponent(sizeof(Real));
-  for (size_t i = 0; i < std::min(kSpots, count); ++i) {
-    const size_t at = count <= kSpots ? i : spread(i / 2, kSpots / 2, count - 1) + i % 2;
-    const auto bits = load<BitsOf<Real>>(chunk_.data() + at * sizeof(Real));
+  // Load first and judge later, so that the cache misses overlap.
+  std::array<BitsOf<Real>, kSpots> spots{};
+  const size_t runs = sample_runs(chunk_.size());
+  const size_t each = kSpots / runs;
+  if (count < kSampleRun) std::memcpy(spots.data(), chunk_.data(), count * sizeof(Real));
+  for (size_t run = 0; run < runs && count >= kSampleRun; ++run) {
+    const size_t first = spread(run, runs, count - kSampleRun);
+    for (size_t i = 0; i < each; ++i) {
+      const size_t at = first + i * (runs + 1);
+      spots[run * each + i] = load<BitsOf<Real>>(chunk_.data() + at * sizeof(Real));
+    }
+  }
+  for (const auto bits : spots) {
     if (bits == 0 || special.keeps_bits(bits)) continue;
     const int magnitude = static_cast<int>((bits & ~special.kSign) >> kFraction) - kBias;
     magnitudes_[spots_++] = magnitude;
@@ -115,6 +126,7 @@ Estimate Planner::estimate(std::optional<int> exponent) {
 
 void Planner::search_row(const Plan& plan) {
   const size_t width = element_bytes(plan.mapping);
+  if (message_bytes_ < kChunkBytes / 2) return;
   // The search is kept to a few percent of the time that the message takes.
   const size_t longest = std::min(message_bytes_ / 128, chunk_.size() / width / 4);
   const size_t row = find_row(plan, chunk_, fields_, longest);

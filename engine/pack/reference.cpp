@@ -265,7 +265,7 @@ const Kernels& reference_kernels() {
                                     restore,
                                     encode_stream,
                                     decode_stream,
- count_planes};
+                                    count_planes};
   return kKernels;
 }
 

@@ -10,8 +10,8 @@ namespace sluice::pack {
 WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     : elements_(chunk.size() / element_bytes(plan.mapping)),
       streams_(streams_of(plan.mapping)),
-      runs_(chunk.size() < kChunkBytes / 2 ? kMaxRuns / 2 : kMaxRuns),
- first_(row == 0 ? 0 : runs_ * kSampleRun) {
+      runs_(sample_runs(chunk.size())),
+      first_(row == 0 ? 0 : runs_ * kSampleRun) {
   const size_t width = element_bytes(plan.mapping);
   const size_t count = first_ + runs_ * kSampleRun;
   alignas(64) std::array<std::byte, kTile * sizeof(double)> elements;
@@ -21,8 +21,11 @@ WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     }
   }
   for (size_t run = 0; run < count / kSampleRun && elements_ >= row + kSampleRun; ++run) {
-    const size_t first = spread(run % runs_, runs_, elements_ - row - kSampleRun);
-    const std::byte* from = chunk.data() + (run < runs_ ? first : first + row) * width;
+    // Where it can be, a run is where the planner's survey has already been.
+    const size_t last = elements_ - kSampleRun;
+    size_t first = spread(run < runs_ ? run : run - runs_, runs_, last);
+    if (first < row) first = std::min(first + row, last);
+    const std::byte* from = chunk.data() + (run < runs_ ? first - row : first) * width;
     // Copies of a fixed size need no call.
     for (size_t i = 0; i < kSampleRun * width; i += kSampleRun * 4) {
       std::memcpy(elements.data() + run * kSampleRun * width + i, from + i, kSampleRun * 4);
@@ -42,7 +45,8 @@ size_t WordSample::bytes(Predictor predictor) const {
     total += kernels_.count_planes(sample, runs_);
   }
   const size_t tile_overhead = 2 + streams_ * (2 + 4 * predictor.lag);
-  return total * elements_ / (8 * runs_) + divide_up(elements_, kTile) * tile_overhead;
+  return (total * elements_ >> std::countr_zero(8 * runs_)) +
+         divide_up(elements_, kTile) * tile_overhead;
 }
 
 size_t WordSample::best_lag(size_t longest) const {

@@ -9,8 +9,10 @@ namespace sluice::pack {
 // A place below `limit` in the i-th of `parts` parts, uneven so as not to follow the data's rows.
 constexpr size_t spread(size_t i, size_t parts, size_t limit) {
   const size_t jitter = (i + 1) * 40503 % 65536;  // steps of the golden ratio
-  return (i * 65536 + jitter) * limit / (parts * 65536);
+  return (i * 65536 + jitter) * limit / 65536 / parts;
 }
+
+constexpr size_t sample_runs(size_t chunk_bytes) { return chunk_bytes < kChunkBytes / 2 ? 8 : 16; }
 
 class WordSample {
  public:
@@ -27,8 +29,6 @@ class WordSample {
   [[nodiscard]] size_t escapes() const { return escapes_; }
 
  private:
-  static constexpr size_t kMaxRuns = kTile / kSampleRun / 2;
-
   const Kernels& kernels_ = kernels();
   size_t elements_;
   size_t streams_;

@@ -21,7 +21,9 @@ SLUICE_INLINE uint64_t top_bits(U8 bytes) {
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm256_movemask_ps(as<__m256>(lanes)); }
 
 SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm256_cvtps_epi32(values)); }
-SLUICE_INLINE F64 to_doubles(const uint32_t* ints) { return _mm256_cvtepi32_pd(read<__m128i>(ints)); }
+SLUICE_INLINE F64 to_doubles(const uint32_t* ints) {
+  return _mm256_cvtepi32_pd(read<__m128i>(ints));
+}
 
 // These give `kept` where `value` is NaN.
 SLUICE_INLINE F32 lesser_real(F32 value, F32 kept) { return _mm256_min_ps(value, kept); }
@@ -56,23 +58,27 @@ SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
           as<U32>(_mm256_permute2x128_si256(low, high, 0x31))};
 }
 
+// Interleaves two vectors within each group.
+SLUICE_INLINE Pair<U8> zip_groups(U8 a, U8 b) {
+  return {as<U8>(_mm256_unpacklo_epi8(raw(a), raw(b))),
+          as<U8>(_mm256_unpackhi_epi8(raw(a), raw(b)))};
+}
+SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) {
+  return {as<U32>(_mm256_unpacklo_epi32(raw(a), raw(b))),
+          as<U32>(_mm256_unpackhi_epi32(raw(a), raw(b)))};
+}
+
+// Lane k of every group goes to quarter k of the vector; and the way back.
+SLUICE_INLINE U32 gather_quarters(U32 lanes) { return permute(lanes, U32{0, 4, 1, 5, 2, 6, 3, 7}); }
+SLUICE_INLINE U32 deal_quarters(U32 lanes) { return permute(lanes, U32{0, 2, 4, 6, 1, 3, 5, 7}); }
+
 // Four vectors of 32-bit lanes as one of bytes, in order; and kLanes bytes as lanes.
-SLUICE_INLINE U32 order_packed(__m256i packed) {
-  return permute(as<U32>(packed), U32{0, 4, 1, 5, 2, 6, 3, 7});
-}
 SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<I8>(order_packed(
-      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d)))));
-}
-SLUICE_INLINE U8 low_bytes(U32 a, U32 b, U32 c, U32 d) {
-  return as<U8>(order_packed(_mm256_packus_epi16(_mm256_packus_epi32(raw(a & 255), raw(b & 255)),
-                                                 _mm256_packus_epi32(raw(c & 255), raw(d & 255)))));
+  return as<I8>(gather_quarters(as<U32>(
+      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d))))));
 }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   return as<I32>(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
-}
-SLUICE_INLINE U32 widen_unsigned(const uint8_t* bytes) {
-  return as<U32>(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
 }
 
 // Reorders the bytes of each group alike.

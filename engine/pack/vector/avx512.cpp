@@ -23,7 +23,9 @@ SLUICE_INLINE uint64_t top_bits(U8 bytes) { return _mm512_movepi8_mask(raw(bytes
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm512_movepi32_mask(raw(lanes)); }
 
 SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm512_cvtps_epi32(values)); }
-SLUICE_INLINE F64 to_doubles(const uint32_t* ints) { return _mm512_cvtepi32_pd(read<__m256i>(ints)); }
+SLUICE_INLINE F64 to_doubles(const uint32_t* ints) {
+  return _mm512_cvtepi32_pd(read<__m256i>(ints));
+}
 
 SLUICE_INLINE F32 lesser_real(F32 value, F32 kept) { return _mm512_min_ps(value, kept); }
 SLUICE_INLINE F64 lesser_real(F64 value, F64 kept) { return _mm512_min_pd(value, kept); }
@@ -55,22 +57,26 @@ SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
   return {pick({even, odd}, sources), pick({even, odd}, sources + 8)};
 }
 
-SLUICE_INLINE U32 order_packed(__m512i packed) {
-  return permute(as<U32>(packed), U32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
+SLUICE_INLINE Pair<U8> zip_groups(U8 a, U8 b) {
+  return {as<U8>(_mm512_unpacklo_epi8(raw(a), raw(b))),
+          as<U8>(_mm512_unpackhi_epi8(raw(a), raw(b)))};
 }
+SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) {
+  return {as<U32>(_mm512_unpacklo_epi32(raw(a), raw(b))),
+          as<U32>(_mm512_unpackhi_epi32(raw(a), raw(b)))};
+}
+
+SLUICE_INLINE U32 gather_quarters(U32 lanes) {
+  return permute(lanes, U32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
+}
+SLUICE_INLINE U32 deal_quarters(U32 lanes) { return gather_quarters(lanes); }
+
 SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<I8>(order_packed(
-      _mm512_packs_epi16(_mm512_packs_epi32(raw(a), raw(b)), _mm512_packs_epi32(raw(c), raw(d)))));
-}
-SLUICE_INLINE U8 low_bytes(U32 a, U32 b, U32 c, U32 d) {
-  return as<U8>(order_packed(_mm512_packus_epi16(_mm512_packus_epi32(raw(a & 255), raw(b & 255)),
-                                                 _mm512_packus_epi32(raw(c & 255), raw(d & 255)))));
+  return as<I8>(gather_quarters(as<U32>(
+      _mm512_packs_epi16(_mm512_packs_epi32(raw(a), raw(b)), _mm512_packs_epi32(raw(c), raw(d))))));
 }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   return as<I32>(_mm512_cvtepi8_epi32(read<__m128i>(bytes)));
-}
-SLUICE_INLINE U32 widen_unsigned(const uint8_t* bytes) {
-  return as<U32>(_mm512_cvtepu8_epi32(read<__m128i>(bytes)));
 }
 
 SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) {

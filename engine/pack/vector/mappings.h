@@ -1,6 +1,14 @@
 // Elements to words and back. Part of a target: see lanes.h.
 #pragma once
 
+// The first half of a tile is prefetched while the tile before is packed, and the second half here.
+SLUICE_INLINE void prefetch_ahead(const std::byte* elements, size_t width) {
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(elements) + kTile * width / 2;
+  for (size_t line = 0; line < kLanes * width; line += 64) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));  // NOLINT(*-no-int-to-ptr)
+  }
+}
+
 // kLanes elements of either type. Doubles are tested as 32-bit halves, at the pace of floats.
 template <class Real>
 struct Elements;
@@ -26,7 +34,9 @@ struct Elements<double> {
   U32 high;
 
   SLUICE_INLINE explicit Elements(const std::byte* in)
-      : raw{read<U32>(in), read<U32>(in + kVectorBytes)}, low(even_words(raw)), high(odd_words(raw)) {}
+      : raw{read<U32>(in), read<U32>(in + kVectorBytes)},
+        low(even_words(raw)),
+        high(odd_words(raw)) {}
 
   // A key is 0 only for +0, and otherwise tells as much of the magnitude as the high half.
   static uint32_t key_of(uint64_t value) {
@@ -99,22 +109,27 @@ bool round_ordinary(const SpecialValues<Real>& special, const Round rounder, con
   U32 largest{};
   U32 least_positive = ~U32{};
   I32 least_negative{};
-  I32 suspect{};
+  U32 off_first_fill = ~U32{};
+  U32 off_second_fill = ~U32{};
+  U32 any_moved{};
 #pragma GCC unroll 4
   for (size_t i = 0; i < count; i += kLanes) {
+    prefetch_ahead(in + i * sizeof(Real), sizeof(Real));
     const Elements<Real> elements(in + i * sizeof(Real));
     const I32 moved = rounder.round(elements, i);
     const U32 keys = elements.keys();
     largest = greater(largest, keys + keys);
     least_positive = lesser(least_positive, keys - 1);
     least_negative = lesser(least_negative, as<I32>(keys));
-    suspect |= (keys == first_fill) | (keys == second_fill);
-    if (kExact) suspect |= moved;
+    off_first_fill = lesser(off_first_fill, keys ^ first_fill);
+    off_second_fill = lesser(off_second_fill, keys ^ second_fill);
+    if (kExact) any_moved |= as<U32>(moved);
   }
   // The other two fill values, which are usually huge, count as a limit on the magnitude.
   const auto limit = std::min(special.too_large, std::min(special.fills[2] & ~Special::kSign,
                                                           special.fills[3] & ~Special::kSign));
   const uint32_t normal = Elements<Real>::key_of(Special::kSmallestNormal);
+  I32 suspect = as<I32>(any_moved) | (lesser(off_first_fill, off_second_fill) == 0);
   suspect |= largest >= 2 * (Elements<Real>::key_of(limit) & ~1U);
   suspect |= least_positive < normal - 1;
   suspect |= least_negative < static_cast<int32_t>(0x80000000 | normal);
@@ -126,11 +141,12 @@ bool round_and_mark(const SpecialValues<Real> special, const Round rounder, cons
                     size_t count, EscapeMask& escapes) {
   const auto normal = static_cast<int32_t>(Elements<Real>::key_of(special.kSmallestNormal));
   uint64_t any = 0;
-  escapes = {};
+  for (size_t i = count / kBatch; i < escapes.size(); ++i) escapes[i] = 0;
   for (size_t batch = 0; batch < count; batch += kBatch) {
     uint64_t bits = 0;
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < kBatch; lane += kLanes) {
+      prefetch_ahead(in + (batch + lane) * sizeof(Real), sizeof(Real));
       const Elements<Real> elements(in + (batch + lane) * sizeof(Real));
       const I32 moved = rounder.round(elements, batch + lane);
       const U32 keys = elements.keys();
@@ -159,11 +175,11 @@ bool quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words w
               EscapeMask& escapes) {
   constexpr bool kDouble = sizeof(Real) == 8;
   const bool coarse = grid.coarseness != 0;
-  auto kernel = coarse ? quantise_as<Real, false, true, false>
-                       : quantise_as<Real, false, false, false>;
+  auto kernel =
+      coarse ? quantise_as<Real, false, true, false> : quantise_as<Real, false, false, false>;
   if (grid.wide) {
-    kernel = coarse ? quantise_as<Real, kDouble, true, false>
-                    : quantise_as<Real, kDouble, false, false>;
+    kernel =
+        coarse ? quantise_as<Real, kDouble, true, false> : quantise_as<Real, kDouble, false, false>;
   }
   if (grid.exact) kernel = quantise_as<Real, false, false, true>;
   return kernel(grid, in, count, words, escapes);
@@ -175,9 +191,11 @@ SLUICE_INLINE U32 sign_to_top(U32 word) { return word >> 1 | word << 31; }
 inline void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
   if (mapping == Mapping::ints) std::memcpy(words[0], in, count * sizeof(uint32_t));
   for (size_t i = 0; i < count && mapping == Mapping::bits32; i += kLanes) {
+    prefetch_ahead(in + i * sizeof(float), sizeof(float));
     write(words[0] + i, sign_to_bottom(read<U32>(in + i * sizeof(float))));
   }
   for (size_t i = 0; i < count && mapping == Mapping::bits64; i += kLanes) {
+    prefetch_ahead(in + i * sizeof(double), sizeof(double));
     const Elements<double> elements(in + i * sizeof(double));
     write(words[0] + i, elements.low);
     write(words[1] + i, sign_to_bottom(elements.high));
@@ -190,6 +208,7 @@ void restore_as(int exponent, Words words, std::byte* out) {
   const auto narrow_step = static_cast<float>(step);
 #pragma GCC unroll 4
   for (size_t i = 0; i < kTile; i += kLanes, out += kLanes * element_bytes(kMapping)) {
+    prefetch_ahead(out, element_bytes(kMapping));
     const U32 word = read<U32>(words[0] + i);
     if constexpr (kMapping == Mapping::ints) {
       write(out, word);
@@ -204,7 +223,8 @@ void restore_as(int exponent, Words words, std::byte* out) {
     } else {
       for (size_t half = 0; half < 2; ++half) {
         F64 steps = to_doubles(words[0] + i + half * kLanes / 2);
-        if (streams_of(kMapping) == 2) steps += to_doubles(words[1] + i + half * kLanes / 2) * 0x1p32;
+        if (streams_of(kMapping) == 2)
+          steps += to_doubles(words[1] + i + half * kLanes / 2) * 0x1p32;
         write(out + half * kVectorBytes, steps * step);
       }
     }

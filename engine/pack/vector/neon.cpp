@@ -50,16 +50,15 @@ SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
   return vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
                          vqmovn_high_s32(vqmovn_s32(c), d));
 }
-SLUICE_INLINE U8 low_bytes(U32 a, U32 b, U32 c, U32 d) {
-  return vuzp1q_u8(as<U8>(vuzp1q_u16(as<U16>(a), as<U16>(b))),
-                   as<U8>(vuzp1q_u16(as<U16>(c), as<U16>(d))));
-}
-SLUICE_INLINE U32 spread_bytes(const uint8_t* bytes) {
+SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   const U8 sources{0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
-  return as<U32>(vqtbl1q_u8(as<U8>(U32{} + read<uint32_t>(bytes)), sources));
+  return as<I32>(vqtbl1q_u8(as<U8>(U32{} + read<uint32_t>(bytes)), sources)) >> 24;
 }
-SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) { return as<I32>(spread_bytes(bytes)) >> 24; }
-SLUICE_INLINE U32 widen_unsigned(const uint8_t* bytes) { return spread_bytes(bytes) >> 24; }
+
+SLUICE_INLINE Pair<U8> zip_groups(U8 a, U8 b) { return {vzip1q_u8(a, b), vzip2q_u8(a, b)}; }
+SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) { return interleave(a, b); }
+SLUICE_INLINE U32 gather_quarters(U32 lanes) { return lanes; }
+SLUICE_INLINE U32 deal_quarters(U32 lanes) { return lanes; }
 
 SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) { return vqtbl1q_u8(bytes, sources); }
 SLUICE_INLINE Groups split_groups(U8 bytes) { return {bytes}; }

@@ -1,24 +1,35 @@
 // A stream to a tile's words. Part of a target: see lanes.h.
 #pragma once
 
-// Sources of residuals: one slice of signed bytes, or up to four of zigzags.
+// Sources of residuals: one slice of signed bytes, or whole words.
 struct NarrowResiduals {
   const uint8_t* slice;
 
   [[nodiscard]] SLUICE_INLINE U32 at(size_t i) const { return as<U32>(widen_signed(slice + i)); }
 };
 
-template <size_t kUsed>
 struct WideResiduals {
-  std::array<const uint8_t*, kSlices> slices;
-  unsigned shift;
+  const uint32_t* words;
 
-  [[nodiscard]] SLUICE_INLINE U32 at(size_t i) const {
-    U32 zigzag = widen_unsigned(slices[0] + i);
-    for (size_t k = 1; k < kUsed; ++k) zigzag |= widen_unsigned(slices[k] + i) << (8 * k);
-    return shift_left(zigzag >> 1 ^ -(zigzag & 1), U32{} + shift);
-  }
+  [[nodiscard]] SLUICE_INLINE U32 at(size_t i) const { return read<U32>(words + i); }
 };
+
+inline void merge_slices(const std::array<const uint8_t*, kSlices> slices, unsigned shift,
+                         uint32_t* residuals) {
+  for (size_t i = 0; i < kTile; i += kVectorBytes) {
+    std::array<U8, kSlices> bytes;
+    for (size_t k = 0; k < kSlices; ++k) bytes[k] = as<U8>(deal_quarters(read<U32>(slices[k] + i)));
+    const Pair<U8> even = zip_groups(bytes[0], bytes[2]);
+    const Pair<U8> odd = zip_groups(bytes[1], bytes[3]);
+    const Pair<U8> low = zip_groups(even.first, odd.first);
+    const Pair<U8> high = zip_groups(even.second, odd.second);
+    bytes = {low.first, low.second, high.first, high.second};
+    for (size_t k = 0; k < kSlices; ++k) {
+      const U32 zigzag = as<U32>(bytes[k]);
+      write(residuals + i + k * kLanes, shift_left(zigzag >> 1 ^ -(zigzag & 1), U32{} + shift));
+    }
+  }
+}
 
 // Running sums at each lag. `seeds` points past the seeds, which follow zeros.
 struct NoSum {
@@ -108,7 +119,7 @@ alignas(64) inline constexpr std::array<uint8_t, kTile> kZeroSlice{};
 
 inline const std::byte* decode_wide(const Stream& stream, unsigned header, const std::byte* in,
                                     const std::byte* end, uint32_t* seeds) {
-  alignas(64) std::array<std::array<uint8_t, kTile>, kSlices> decoded;
+  alignas(64) Slices decoded;
   std::array<const uint8_t*, kSlices> slices{};
   for (size_t k = 0; k < kSlices; ++k) {
     const auto form = static_cast<SliceForm>(header >> (2 * k) & 3);
@@ -123,12 +134,8 @@ inline const std::byte* decode_wide(const Stream& stream, unsigned header, const
     }
     if (in == nullptr) return nullptr;
   }
-  const unsigned shift = header >> kShiftPosition & 31;
-  if ((header & 0xf0) == 0) {
-    integrate(stream, WideResiduals<2>{slices, shift}, seeds);
-  } else {
-    integrate(stream, WideResiduals<kSlices>{slices, shift}, seeds);
-  }
+  merge_slices(slices, header >> kShiftPosition & 31, stream.words);
+  integrate(stream, WideResiduals{stream.words}, seeds);
   return in;
 }
 

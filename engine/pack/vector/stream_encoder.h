@@ -1,18 +1,16 @@
 // A tile's words to a stream. Part of a target: see lanes.h.
 #pragma once
 
-// Asks for the line that lies as far into the upcoming tile as element `i` does into this one.
+// Spreads a stream's prefetching over its elements.
 struct Prefetcher {
   const std::byte* first;
-  const std::byte* second;
+  size_t pace;
 
-  explicit Prefetcher(const Stream& stream) : first(stream.upcoming[0]), second(stream.upcoming[1]) {}
+  explicit Prefetcher(const Stream& stream)
+      : first(stream.upcoming.data()), pace(stream.upcoming.size() / kTile) {}
 
   SLUICE_INLINE void reach(size_t i, size_t count) const {
-    for (size_t line = 0; line < count; line += 16) {
-      __builtin_prefetch(first + (i + line) * sizeof(uint32_t));
-      __builtin_prefetch(second + (i + line) * sizeof(uint32_t));
-    }
+    for (size_t k = 0; k < count; k += kGroup) __builtin_prefetch(first + (i + k) * pace);
   }
 };
 
@@ -95,33 +93,44 @@ Zigzags zigzag_wide(const Stream& stream, uint32_t* zigzags) {
   return {shift, or_of_lanes(any_zigzag) >> shift};
 }
 
-inline void take_slice(const uint32_t* zigzags, unsigned shift, uint8_t* slice) {
-  const U32 shifts = U32{} + shift;
+using Slices = std::array<std::array<uint8_t, kTile>, kSlices>;
+
+inline void take_slices(const uint32_t* zigzags, unsigned shift, Slices& slices) {
+  const Group by_slice{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
   for (size_t i = 0; i < kTile; i += kVectorBytes) {
-    write(slice + i, low_bytes(shift_right(read<U32>(zigzags + i), shifts),
-                               shift_right(read<U32>(zigzags + i + kLanes), shifts),
-                               shift_right(read<U32>(zigzags + i + 2 * kLanes), shifts),
-                               shift_right(read<U32>(zigzags + i + 3 * kLanes), shifts)));
+    std::array<U32, kSlices> words;
+    for (size_t k = 0; k < kSlices; ++k) {
+      const U32 shifted = shift_right(read<U32>(zigzags + i + k * kLanes), U32{} + shift);
+      words[k] = as<U32>(shuffle_groups(as<U8>(shifted), by_slice));
+    }
+    const Pair<U32> even = zip_groups(words[0], words[2]);
+    const Pair<U32> odd = zip_groups(words[1], words[3]);
+    const Pair<U32> low = zip_groups(even.first, odd.first);
+    const Pair<U32> high = zip_groups(even.second, odd.second);
+    write(&slices[0][i], gather_quarters(low.first));
+    write(&slices[1][i], gather_quarters(low.second));
+    write(&slices[2][i], gather_quarters(high.first));
+    write(&slices[3][i], gather_quarters(high.second));
   }
 }
 
 // Returns the stream header's forms and shift.
 template <bool kLag, bool kRow>
 unsigned encode_slices(Stream& stream, std::byte*& out) {
-  alignas(64) std::array<uint8_t, kTile> slice;
+  alignas(64) Slices slices;
   if (stream.expect_narrow && stream.count == kTile &&
-      zigzag_narrow<kLag, kRow>(stream, slice.data())) {
-    return static_cast<unsigned>(encode_slice(slice.data(), out));
+      zigzag_narrow<kLag, kRow>(stream, slices[0].data())) {
+    return static_cast<unsigned>(encode_slice(slices[0].data(), out));
   }
   alignas(64) std::array<uint32_t, kTile> zigzags;
   const auto [shift, any] = zigzag_wide<kLag, kRow>(stream, zigzags.data());
   stream.expect_narrow = shift == 0 && any < 256;
+  take_slices(zigzags.data(), shift, slices);
   unsigned header = shift << kShiftPosition;
   for (unsigned k = 0; k < kSlices; ++k) {
     if ((any >> (8 * k) & 255) == 0) continue;
-    take_slice(zigzags.data(), shift + 8 * k, slice.data());
-    const SliceForm form =
-        is_noise(slice.data()) ? put_raw_slice(slice.data(), out) : encode_slice(slice.data(), out);
+    const uint8_t* slice = slices[k].data();
+    const SliceForm form = is_noise(slice) ? put_raw_slice(slice, out) : encode_slice(slice, out);
     header |= static_cast<unsigned>(form) << (2 * k);
   }
   return header;

@@ -103,7 +103,8 @@ size_t count_planes_with(const Stream& stream, size_t runs) {
 inline size_t count_planes(const Stream& stream, size_t runs) {
   const auto [lag, row] = stream.predictor;
   if (lag == 0) {
-    return (row == 0 ? count_planes_with<false, false> : count_planes_with<false, true>)(stream, runs);
+    return (row == 0 ? count_planes_with<false, false> : count_planes_with<false, true>)(stream,
+                                                                                         runs);
   }
   return (row == 0 ? count_planes_with<true, false> : count_planes_with<true, true>)(stream, runs);
 }

@@ -1,0 +1,194 @@
+#include <algorithm>
+#include <cstdio>
+#include <new>
+
+#include "config/error.h"
+#include "engine/bits.h"
+#include "engine/pipeline.h"
+#include "sluice.h"
+
+struct sluice_context {  // NOLINT(readability-identifier-naming)
+  sluice::Coding coding{.checksum = true};
+  std::array<char, 512> error{};
+};
+
+namespace sluice {
+namespace {
+
+// The C interface puts the length of the array before its frames, so that a cut between two shows.
+using Length = uint64_t;
+
+sluice_status status_of(Cause cause) {
+  if (cause == Cause::bad_input) return SLUICE_BAD_INPUT;
+  if (cause == Cause::damaged) return SLUICE_DAMAGED;
+  if (cause == Cause::unsupported) return SLUICE_UNSUPPORTED;
+  return cause == Cause::no_space ? SLUICE_NO_SPACE : SLUICE_FAILED;
+}
+
+template <class Work>
+sluice_status guarded(sluice_context* context, Work work) {
+  if (context == nullptr) return SLUICE_BAD_INPUT;
+  const auto finish = [&](sluice_status status, const char* text) {
+    (void)std::snprintf(context->error.data(), context->error.size(), "%s", text);
+    return status;
+  };
+  try {
+    work(context->coding);
+    return finish(SLUICE_OK, "");
+  } catch (const Error& error) {
+    return finish(status_of(error.cause()), error.what());
+  } catch (const std::bad_alloc&) {
+    return finish(SLUICE_NO_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return finish(SLUICE_FAILED, error.what());
+  }
+}
+
+template <class T>
+T* required(T* pointer, const char* name, size_t count = 1) {
+  if (pointer == nullptr && count != 0)
+    throw Error(Cause::bad_input, std::string(name) + " is null");
+  return pointer;
+}
+
+Bytes input(const void* in, size_t bytes) {
+  return {static_cast<const std::byte*>(required(in, "the input", bytes)), bytes};
+}
+
+MutableBytes output(void* out, size_t bytes) {
+  return {static_cast<std::byte*>(required(out, "the output", bytes)), bytes};
+}
+
+Type type_of(sluice_type type) {
+  if (type == SLUICE_BYTES) return Type::bytes;
+  if (type == SLUICE_F32) return Type::f32;
+  if (type == SLUICE_F64) return Type::f64;
+  throw Error(Cause::bad_input, "the type is none of SLUICE_BYTES, SLUICE_F32 and SLUICE_F64");
+}
+
+void require_room(size_t need, size_t have) {
+  if (need > have) throw Error(Cause::no_space, "the output buffer is too small");
+}
+
+size_t compress(Coding coding, Bytes in, MutableBytes out) {
+  if (in.size() % width_of(coding.type) != 0) {
+    throw Error(Cause::bad_input, "the input ends inside a value");
+  }
+  if (coding.mode.rel > 0) extend_range(coding.range, in, coding.type, coding.fill);
+  coding.message_overhead = sizeof(Length);
+  Encoder encoder(coding, in.size());
+  require_room(sizeof(Length), out.size());
+  put<Length>(out.data(), in.size());
+  size_t used = sizeof(Length);
+  std::vector<std::byte> spare;
+  for (; !in.empty(); in = in.subspan(std::min(in.size(), kChunkBytes))) {
+    const Bytes chunk = in.first(encoder.next_chunk_bytes());
+    if (out.size() - used >= frame_capacity(chunk.size())) {
+      used += encoder.encode(chunk, out.subspan(used));
+      continue;
+    }
+    spare.resize(frame_capacity(chunk.size()));
+    const size_t length = encoder.encode(chunk, spare);
+    require_room(length, out.size() - used);
+    std::copy_n(spare.data(), length, out.data() + used);
+    used += length;
+  }
+  return used;
+}
+
+size_t checked_length(Bytes in) {
+  if (in.size() < sizeof(Length)) throw Error(Cause::damaged, "the data is cut short");
+  size_t total = 0;
+  for (Bytes rest = in.subspan(sizeof(Length)); !rest.empty();) {
+    const FrameInfo info = read_frame_header(rest);
+    if (info.frame_bytes > rest.size()) throw Error(Cause::damaged, "the data is cut short");
+    total += info.raw_bytes;
+    rest = rest.subspan(info.frame_bytes);
+  }
+  if (total != load<Length>(in.data())) {
+    throw Error(Cause::damaged, "the frames do not add up to the array: it is cut or damaged");
+  }
+  return total;
+}
+
+size_t decompress(Bytes in, MutableBytes out) {
+  const size_t total = checked_length(in);
+  require_room(total, out.size());
+  for (in = in.subspan(sizeof(Length)); !in.empty();) {
+    const FrameInfo info = decode_frame(in, out);
+    in = in.subspan(info.frame_bytes);
+    out = out.subspan(info.raw_bytes);
+  }
+  return total;
+}
+
+}  // namespace
+}  // namespace sluice
+
+using sluice::Coding;
+using sluice::guarded;
+using sluice::required;
+
+const char* sluice_version() { return SLUICE_ENGINE_VERSION; }
+
+sluice_context* sluice_create() { return new (std::nothrow) sluice_context; }
+
+void sluice_destroy(sluice_context* context) { delete context; }
+
+const char* sluice_error(const sluice_context* context) {
+  return context == nullptr ? "the context is null" : context->error.data();
+}
+
+sluice_status sluice_set_mode(sluice_context* context, const char* mode) {
+  return guarded(context, [&](Coding& coding) {
+    coding.mode = sluice::parse_mode(required(mode, "the mode"));
+  });
+}
+
+sluice_status sluice_set_fill(sluice_context* context, const char* fill) {
+  return guarded(context, [&](Coding& coding) {
+    coding.fill = sluice::parse_fill(required(fill, "the list of fill values"));
+  });
+}
+
+sluice_status sluice_set_shape(sluice_context* context, const uint64_t* shape, size_t rank) {
+  return guarded(context, [&](Coding& coding) {
+    const std::span dimensions(required(shape, "the shape", rank), rank);
+    coding.shape.assign(dimensions.begin(), dimensions.end());
+  });
+}
+
+sluice_status sluice_set_checksum(sluice_context* context, int enabled) {
+  return guarded(context, [&](Coding& coding) { coding.checksum = enabled != 0; });
+}
+
+size_t sluice_compress_bound(size_t bytes) {
+  const size_t extra = sizeof(sluice::Length) + 64 * (bytes / sluice::kChunkBytes + 1);
+  return bytes > SIZE_MAX - extra ? 0 : bytes + extra;
+}
+
+sluice_status sluice_compress(sluice_context* context, sluice_type type, const void* in,
+                              size_t in_bytes, void* out, size_t capacity, size_t* out_bytes) {
+  return guarded(context, [&](Coding& coding) {
+    *required(out_bytes, "out_bytes") = 0;
+    coding.type = sluice::type_of(type);
+    *out_bytes =
+        sluice::compress(coding, sluice::input(in, in_bytes), sluice::output(out, capacity));
+  });
+}
+
+sluice_status sluice_decompressed_size(sluice_context* context, const void* in, size_t in_bytes,
+                                       size_t* out_bytes) {
+  return guarded(context, [&](const Coding& /*coding*/) {
+    *required(out_bytes, "out_bytes") = 0;
+    *out_bytes = sluice::checked_length(sluice::input(in, in_bytes));
+  });
+}
+
+sluice_status sluice_decompress(sluice_context* context, const void* in, size_t in_bytes, void* out,
+                                size_t capacity, size_t* out_bytes) {
+  return guarded(context, [&](const Coding& /*coding*/) {
+    *required(out_bytes, "out_bytes") = 0;
+    *out_bytes = sluice::decompress(sluice::input(in, in_bytes), sluice::output(out, capacity));
+  });
+}

@@ -1,0 +1,70 @@
+/* Sluice's compression engine, for C and anything that can call C. Link with -lsluice-engine.
+ *
+ * The caller owns every buffer; none needs any alignment, and input and output must not overlap.
+ * A context is used by one thread at a time; different contexts are independent. */
+#ifndef SLUICE_H
+#define SLUICE_H
+
+/* NOLINTBEGIN(modernize-*,readability-identifier-naming,performance-enum-size): this is C */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SLUICE_API __attribute__((visibility("default")))
+
+typedef struct sluice_context sluice_context;
+
+typedef enum sluice_status {
+  SLUICE_OK = 0,
+  SLUICE_BAD_INPUT = 1,
+  SLUICE_DAMAGED = 2,
+  SLUICE_UNSUPPORTED = 3,
+  SLUICE_NO_SPACE = 4,
+  SLUICE_NO_MEMORY = 5,
+  SLUICE_FAILED = 6
+} sluice_status;
+
+typedef enum sluice_type { SLUICE_BYTES = 0, SLUICE_F32 = 1, SLUICE_F64 = 2 } sluice_type;
+
+SLUICE_API const char* sluice_version(void);
+
+/* A context starts lossless, with checksums and no shape. Returns NULL if memory is short. */
+SLUICE_API sluice_context* sluice_create(void);
+SLUICE_API void sluice_destroy(sluice_context* context);
+
+/* Why the last call on the context failed, or "". Valid until the next call on it. */
+SLUICE_API const char* sluice_error(const sluice_context* context);
+
+/* These take the words of SLUICE_MODE and SLUICE_FILL. After an error the setting is unchanged. */
+SLUICE_API sluice_status sluice_set_mode(sluice_context* context, const char* mode);
+SLUICE_API sluice_status sluice_set_fill(sluice_context* context, const char* fill);
+
+/* A hint for prediction, slowest dimension first. Rank 0 takes it back. */
+SLUICE_API sluice_status sluice_set_shape(sluice_context* context, const uint64_t* shape,
+                                          size_t rank);
+SLUICE_API sluice_status sluice_set_checksum(sluice_context* context, int enabled);
+
+/* Room that is always enough for compressing so many bytes; 0 if that overflows. */
+SLUICE_API size_t sluice_compress_bound(size_t bytes);
+
+SLUICE_API sluice_status sluice_compress(sluice_context* context, sluice_type type, const void* in,
+                                         size_t in_bytes, void* out, size_t capacity,
+                                         size_t* out_bytes);
+
+/* Reads only the frames' headers. */
+SLUICE_API sluice_status sluice_decompressed_size(sluice_context* context, const void* in,
+                                                  size_t in_bytes, size_t* out_bytes);
+
+/* `in_bytes` is what sluice_compress() gave. The context's settings play no part. */
+SLUICE_API sluice_status sluice_decompress(sluice_context* context, const void* in, size_t in_bytes,
+                                           void* out, size_t capacity, size_t* out_bytes);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,readability-identifier-naming,performance-enum-size) */
+
+#endif

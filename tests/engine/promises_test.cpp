@@ -1,0 +1,167 @@
+// The bound, the values that keep their bits, and the size under ratio:N.
+#include <gtest/gtest.h>
+
+#include <cfenv>
+
+#include "config/error.h"
+#include "engine/sample.h"
+#include "tests/engine/messages.h"
+
+namespace sluice::test {
+namespace {
+
+template <class Real>
+bool is_missing(Real value, const FillValues& fill) {
+  if (!std::isfinite(value)) return true;
+  if (!fill.standard) return fill.count > 0 && value == Real(fill.values[0]);
+  return value == -999 || value == -9999 || std::abs(value) == Real(1e10) ||
+         std::abs(value) >= Real(1e20);
+}
+
+template <class Real>
+long double promised_bound(const std::vector<Real>& values, const Coding& coding) {
+  long double low = HUGE_VALL;
+  long double high = -HUGE_VALL;
+  for (const Real value : values) {
+    if (is_missing(value, coding.fill)) continue;
+    low = std::min<long double>(low, value);
+    high = std::max<long double>(high, value);
+  }
+  long double bound = coding.mode.lossy() ? HUGE_VALL : 0;
+  if (coding.mode.abs > 0) bound = coding.mode.abs;
+  if (coding.mode.rel > 0) bound = std::min(bound, std::max(0.0L, high - low) * coding.mode.rel);
+  return bound;
+}
+
+template <class Real>
+void expect_promises(const std::vector<Real>& values, const Coding& coding, size_t skew) {
+  Buffer skewed = bytes_of(values);
+  skewed.insert(skewed.begin(), skew, std::byte{0});
+  const Encoded encoded = encode(coding, Bytes(skewed).subspan(skew));
+  const Buffer decoded = decode(encoded.frames, skew);
+  ASSERT_EQ(decoded.size(), values.size() * sizeof(Real));
+  const long double bound = encoded.totals.largest_bound;
+  ASSERT_LE(bound, promised_bound(values, coding));
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Real value = values[i];
+    const auto got = load<Real>(&decoded[i * sizeof(Real)]);
+    if (std::bit_cast<BitsOf<Real>>(got) == std::bit_cast<BitsOf<Real>>(value)) continue;
+    ASSERT_TRUE(std::isnormal(value) && !is_missing(value, coding.fill)) << value;
+    ASSERT_FALSE(bound < 0.5 && value == std::floor(value)) << value;
+    ASSERT_LE(std::abs(static_cast<long double>(value) - got), bound) << value;
+  }
+}
+
+template <class Real>
+void check_random_case(uint64_t seed, size_t count) {
+  Random random(seed);
+  Coding coding{.type = kTypeOf<Real>, .checksum = seed % 2 == 0, .verify = seed % 5 == 0};
+  const int reach = random() % 4 == 0 ? 1020 : 30;
+  const double limit = std::ldexp(1.3, static_cast<int>(random() % (2 * reach)) - reach);
+  if (random() % 2 == 0) coding.mode.abs = limit;
+  if (random() % 3 == 0) coding.mode.rel = std::pow(0.1, random() % 14);
+  if (random() % 4 == 0) coding.mode.ratio = static_cast<double>(2 + random() % 30);
+  if (random() % 3 == 0) coding.fill = {false, static_cast<int>(random() % 2), {7.5}};
+  if (random() % 4 == 0) coding.shape = {count, random() % 200, random() % 5};
+  SCOPED_TRACE(seed);
+  expect_promises(random_field<Real>(random, count), coding, seed % 64);
+}
+
+TEST(Promises, HoldForEveryLengthAlignmentAndMode) {
+  for (size_t seed = 0; seed < 2300 && !HasFailure(); ++seed) {
+    const size_t count = seed < 2200 ? seed : (seed - 2199) * 1499;
+    check_random_case<float>(seed, count);
+    check_random_case<double>(seed, count);
+  }
+}
+
+TEST(Promises, BytesAreExactAtAnyLengthAndIntegersShrink) {
+  std::vector<int32_t> ints(80000);
+  for (size_t i = 0; i < ints.size(); ++i) ints[i] = static_cast<int32_t>(3 * i + i * i % 5);
+  for (const Buffer& whole : {bytes_of(ints), bytes_of(terrain<double>(40000))}) {
+    for (size_t size = 0; size < whole.size(); size += size < 300 ? 1 : 9973) {
+      const Buffer part(whole.data(), whole.data() + size);
+      ASSERT_EQ(decode(encode({.mode = {.abs = 100}}, part).frames), part);
+    }
+    EXPECT_LT(encode({}, whole).frames.size(), whole.size() * 9 / 10);
+  }
+  EXPECT_LT(encode({}, bytes_of(ints)).frames.size(), ints.size());
+}
+
+void flush_to_zero() {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0x8040);
+#endif
+}
+
+TEST(Promises, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
+  const std::array modes{Mode{}, Mode{.abs = 0.01}, Mode{.rel = 1e-4}, Mode{.ratio = 5}};
+  const std::array roundings{FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+  for (uint64_t seed = 0; seed < 120; ++seed) {
+    Random random(seed);
+    const Coding coding{.type = seed < 60 ? Type::f32 : Type::f64, .mode = modes[seed % 4]};
+    const Buffer message = seed < 60 ? bytes_of(random_field<float>(random, 9000))
+                                     : bytes_of(random_field<double>(random, 9000));
+    const Buffer frames = encode(coding, message).frames;
+    const Buffer decoded = decode(frames);
+    std::fesetenv(FE_DFL_ENV);
+    std::fesetround(roundings[seed % 3]);
+    flush_to_zero();
+    feenableexcept(FE_ALL_EXCEPT);
+    const bool same = encode(coding, message).frames == frames && decode(frames) == decoded;
+    const int raised = std::fetestexcept(FE_ALL_EXCEPT);
+    std::fesetenv(FE_DFL_ENV);
+    ASSERT_TRUE(same) << seed;
+    ASSERT_EQ(raised, 0);
+  }
+}
+
+TEST(Promises, RoundedDataDoesNotMoveAgain) {
+  const Coding coding{.type = Type::f64, .mode = {.abs = 0.03}};
+  const Buffer message = bytes_of(terrain<double>(50000));
+  const Buffer once = decode(encode(coding, message).frames);
+  EXPECT_NE(once, message);
+  EXPECT_EQ(decode(encode(coding, once).frames), once);
+}
+
+TEST(Ratio, IsNeverOverAndCloseFromOneMiB) {
+  for (const size_t count : {4000, 65537, 262144, 700001}) {
+    for (const double ratio : {2.5, 4.0, 8.0, 16.0, 50.0}) {
+      for (const Type type : {Type::f32, Type::f64}) {
+        const Coding coding{
+            .type = type, .mode = {.ratio = ratio}, .message_overhead = 40, .frame_overhead = 24};
+        const Buffer message =
+            type == Type::f32 ? bytes_of(terrain<float>(count)) : bytes_of(terrain<double>(count));
+        const EncodeTotals totals = encode(coding, message).totals;
+        const size_t size = totals.frame_bytes + 40 + 24 * divide_up(message.size(), kChunkBytes);
+        const double used = static_cast<double>(size) * ratio / static_cast<double>(message.size());
+        EXPECT_LE(used, 1) << count << " " << ratio;
+        EXPECT_FALSE(totals.over_ratio);
+        EXPECT_TRUE(count < 262144 || used >= 0.9 || totals.largest_bound == 0) << ratio;
+      }
+    }
+  }
+}
+
+TEST(Ratio, GivesWayToABoundAndSaysSo) {
+  const Coding coding{.type = Type::f32, .mode = {.abs = 1e-4, .ratio = 16}};
+  const EncodeTotals totals = encode(coding, bytes_of(terrain<float>(90000))).totals;
+  EXPECT_TRUE(totals.over_ratio);
+  EXPECT_LE(totals.largest_bound, 1e-4);
+}
+
+TEST(Prediction, FindsTheRowAndTheSampleAgrees) {
+  const Coding coding{.type = Type::f32, .mode = {.abs = 0.25}};
+  const Buffer message = bytes_of(terrain<float>(300000));
+  const double ratio = static_cast<double>(message.size()) /
+                       static_cast<double>(encode(coding, message).frames.size());
+  EXPECT_GT(ratio, 10);  // 4 from the left neighbour alone
+  EXPECT_NEAR(estimate_ratio(coding, message), ratio, 0.15 * ratio);
+}
+
+TEST(Modes, PwrelIsRefused) {
+  EXPECT_THROW(Encoder({.type = Type::f32, .mode = {.pwrel = 0.1}}, 64), Error);
+}
+
+}  // namespace
+}  // namespace sluice::test
