@@ -37,16 +37,16 @@ need_packages() {
 }
 
 need_product_packages() {
-  local packages=(cmake ninja-build g++ pkg-config libhwy-dev libhwloc-dev libcli11-dev
-    libfmt-dev nlohmann-json3-dev liblz4-dev libisal-dev)
+  local packages=(cmake ninja-build g++ pkg-config libhwloc-dev libcli11-dev
+    libfmt-dev nlohmann-json3-dev libisal-dev)
   # An MPI that is already there is the one that the user's programs run on.
   command -v mpicc >/dev/null || packages+=(openmpi-bin libopenmpi-dev)
   need_packages "${packages[@]}"
 }
 
 need_test_packages() {
-  need_packages openmpi-bin libopenmpi-dev mpich libmpich-dev gfortran python3-mpi4py \
-    python3-numpy libgtest-dev libgmock-dev librapidcheck-dev iproute2
+  need_packages openmpi-bin libopenmpi-dev mpich libmpich-dev gfortran python3 python3-mpi4py \
+    python3-numpy libgtest-dev libgmock-dev iproute2
 }
 
 # Puts the pinned linters on PATH, from a virtual environment in the checkout.
