@@ -31,7 +31,7 @@ class Compare(Case):
 
     def test_it_shows_the_error_and_ratio_of_the_run_under_sluice(self):
         self.needs_preload()
-        job = [MPIEXEC, "-n", 2, BIN / "osu_gather", "-m", "1m:1m", "-i", 2, "--tolerance", 16]
+        job = [MPIEXEC, "-n", 2, BIN / "osu_latency", "-m", "1m:1m", "-i", 2, "--tolerance", 16]
         script = ["env", "SLUICE_POLICY=always", ROOT / "scripts/compare"]
         output = self.call(*script, "--mode", "abs:16", "--", *job).stdout
         self.assertTrue(0 < float(jobs.parse_columns(output)[1 << 20]["Max Error"]) <= 16)
