@@ -17,7 +17,8 @@ template <class Visit>
 void for_each_overlap(const Extent& extent, std::span<const Run> runs, Visit visit) {
   auto run = runs.begin();
   for (uint64_t at = extent.offset; at < extent.end();) {
-    if (run->end() <= at && ++run != runs.end() && run->end() <= at) {
+    if (run->end() <= at) ++run;
+    if (run != runs.end() && run->end() <= at) {
       run = std::partition_point(run, runs.end(), [&](const Run& r) { return r.end() <= at; });
     }
     if (run == runs.end() || run->offset >= extent.end()) return;

@@ -130,6 +130,28 @@ TEST(Serial, NonsenseInTheIndexIsAnErrorOrIsRead) {
   EXPECT_GT(errors, 1500);
 }
 
+// Two sessions wrote it: text, floats under abs:0.4 and a description; then two ranks with strided
+// and small overwrites, a cut, and growth. The expected values must never change.
+TEST(Serial, OpensTheSampleOfVersion1) {
+  Buffer expected(5000);
+  std::memcpy(expected.data(), "sample of v1", 12);
+  for (int i = 0; i < 1000; ++i) {
+    const auto value = static_cast<float>(i * i % 1013);
+    std::memcpy(&expected[12 + 4 * i], &value, sizeof value);
+  }
+  for (int i = 0; i < 50; ++i) {
+    std::fill_n(&expected[1012 + 40 * i], 8, std::byte{1});
+    std::fill_n(&expected[1028 + 40 * i], 8, std::byte{2});
+  }
+  std::fill_n(&expected[100], 4, std::byte{3});
+  std::fill_n(&expected[20], 4, std::byte{4});
+  std::fill(expected.begin() + 2500, expected.end(), std::byte{0});
+
+  const auto sample = open_file(SAMPLES "/version-1.sluice", Access::read);
+  EXPECT_EQ(Reader(*sample).description(), "a sample");
+  EXPECT_TRUE(read_whole(*sample) == expected);
+}
+
 TEST(Serial, AFullDiskNamesItself) {
   const auto storage = open_file("/dev/full", Access::update);
   EXPECT_TRUE(mentions(error_of([&] { storage->write(0, noise(9, 1)); }), "No space left"));
