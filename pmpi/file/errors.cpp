@@ -1,5 +1,6 @@
 #include "pmpi/file/errors.h"
 
+#include <array>
 #include <map>
 #include <mutex>
 #include <new>
@@ -46,7 +47,7 @@ Fault fault_of(const std::exception_ptr& failure) {
   }
 }
 
-// The class itself where MPI cannot add a code of that class.
+// The class itself where MPI cannot add a code to it: MPICH 4.0 gives such a code a foreign text.
 int add_code(const Fault& fault) {
   int code = 0;
   int error_class = 0;
@@ -54,9 +55,14 @@ int add_code(const Fault& fault) {
   // The cause stands at the end of a message, after a path of any length.
   constexpr size_t kRoom = MPI_MAX_ERROR_STRING - 2;
   const size_t excess = fault.message.size() > kRoom ? fault.message.size() - kRoom : 0;
-  PMPI_Add_error_string(code, fault.message.c_str() + excess);
+  const std::string text = fault.message.substr(excess);
+  PMPI_Add_error_string(code, text.c_str());
+
+  std::array<char, MPI_MAX_ERROR_STRING + 1> kept{};
+  int length = 0;
+  PMPI_Error_string(code, kept.data(), &length);
   PMPI_Error_class(code, &error_class);
-  return error_class == fault.error_class ? code : fault.error_class;
+  return error_class == fault.error_class && text == kept.data() ? code : fault.error_class;
 }
 
 int code_of(const Fault& fault) {
@@ -71,8 +77,10 @@ int code_of(const Fault& fault) {
 
 }  // namespace
 
-int raise(MPI_File file, const std::exception_ptr& failure) {
-  const int code = code_of(fault_of(failure));
+int raise(MPI_File file, const std::exception_ptr& failure, bool speaks) {
+  Fault fault = fault_of(failure);
+  fault.worth_a_warning = fault.worth_a_warning && speaks;
+  const int code = code_of(fault);
   PMPI_File_call_errhandler(file, code);
   return code;
 }

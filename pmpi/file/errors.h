@@ -21,10 +21,11 @@ class Refusal : public std::runtime_error {
 };
 
 // Calls the error handler of `file` with a code whose string names the cause, and returns the code.
-int raise(MPI_File file, const std::exception_ptr& failure);
+// The ranks of a collective call fail alike, so only one of them `speaks` to the user.
+int raise(MPI_File file, const std::exception_ptr& failure, bool speaks);
 
 template <class Work>
-int guarded(MPI_File file, Work&& work) {
+int guarded(MPI_File file, bool speaks, Work&& work) {
   std::exception_ptr failure;
   try {
     work();
@@ -32,7 +33,7 @@ int guarded(MPI_File file, Work&& work) {
   } catch (...) {
     failure = std::current_exception();
   }
-  return raise(file, failure);
+  return raise(file, failure, speaks);
 }
 
 }  // namespace sluice::pmpi::file

@@ -47,7 +47,7 @@ std::unique_lock<std::mutex> enter(Handle& handle, bool collective);
 // Runs one call of the program, and turns what it throws into an MPI error.
 template <class Work>
 int perform(MPI_File file, Handle& handle, bool collective, Work&& work) {
-  return guarded(file, [&] {
+  return guarded(file, !collective || handle.group.leads(), [&] {
     const InsideMpi inside;
     const std::unique_lock lock = enter(handle, collective);
     work();

@@ -308,7 +308,11 @@ static void damage(void) {
   byte ^= 4;
   CHECK(pwrite(raw, &byte, 1, middle) == 1);
   MPI_File file = open_file(MPI_COMM_SELF, "damaged.out", MPI_MODE_RDONLY);
-  CHECK(class_of(MPI_File_read(file, got, ranks * N, MPI_DOUBLE, IGNORE)) == MPI_ERR_IO);
+  const int code = MPI_File_read(file, got, ranks * N, MPI_DOUBLE, IGNORE);
+  char text[MPI_MAX_ERROR_STRING];
+  int length = 0;
+  MPI_Error_string(code, text, &length);
+  CHECK(class_of(code) == MPI_ERR_IO && (code == MPI_ERR_IO || strstr(text, "checksum")));
   OK(MPI_File_close(&file));
   CHECK(ftruncate(raw, middle) == 0 && close(raw) == 0);
   CHECK(class_of(MPI_File_open(MPI_COMM_SELF, "damaged.out", MPI_MODE_RDONLY, MPI_INFO_NULL,
@@ -331,10 +335,13 @@ static void no_space(void) {
 }
 
 // Registered before any file is opened, so MPI_Finalize calls it after Sluice's own callback.
-static int check_unclosed(MPI_Comm comm, int key, void* file, void* extra) {
-  (void)comm, (void)key, (void)extra;
-  check_shares("unclosed.out");
-  return MPI_File_close(file);
+static int check_unclosed(MPI_Comm comm, int key, void* value, void* extra) {
+  (void)comm, (void)key, (void)value, (void)extra;
+  // ROMIO has shut down by now, so this reads the committed size from the header.
+  long long size = 0;
+  CHECK(pread(open("unclosed.out", O_RDONLY), &size, sizeof size, 24) == sizeof size);
+  CHECK(is_compressed("unclosed.out") && size == ranks * BYTES);
+  return MPI_SUCCESS;
 }
 
 int main(int argc, char** argv) {
@@ -345,10 +352,9 @@ int main(int argc, char** argv) {
   bound = strtod(argv[2], NULL);
   for (int i = 0; i < ranks * N; ++i) values[i] = (float)(3 + sin(i / 300.0));
 
-  static MPI_File unclosed;
   int key = 0;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, check_unclosed, &key, NULL);
-  MPI_Comm_set_attr(MPI_COMM_SELF, key, &unclosed);
+  MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
 
   every_form();
   cyclic_view();
@@ -361,7 +367,7 @@ int main(int argc, char** argv) {
   damage();
   no_space();
 
-  unclosed = new_file("unclosed.out", CREATE_TO_WRITE);
+  MPI_File unclosed = new_file("unclosed.out", CREATE_TO_WRITE);
   OK(MPI_File_write_at(unclosed, rank * BYTES, values + rank * N, N, MPI_DOUBLE, IGNORE));
   MPI_Finalize();
   return 0;
