@@ -62,6 +62,11 @@ constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
     {"ofi"},
 });
 
+constexpr auto kAlgorithmWords = std::to_array<Word<Algorithm>>({
+    {"auto", Algorithm::automatic},
+    {"direct", Algorithm::direct},
+});
+
 template <class Choice>
 struct Vocabulary {
   std::string_view noun;
@@ -82,6 +87,8 @@ template <>
 constexpr Vocabulary<DeviceKind> kVocabulary<DeviceKind>{"device", kDeviceWords};
 template <>
 constexpr Vocabulary<TransportKind> kVocabulary<TransportKind>{"transport", kTransportWords};
+template <>
+constexpr Vocabulary<Algorithm> kVocabulary<Algorithm>{"algorithm", kAlgorithmWords};
 
 template <class Choice>
 std::string_view word_for(Choice choice) {
@@ -108,6 +115,7 @@ std::string_view name_of(Policy policy) { return word_for(policy); }
 std::string_view name_of(Codec codec) { return word_for(codec); }
 std::string_view name_of(DeviceKind device) { return word_for(device); }
 std::string_view name_of(TransportKind transport) { return word_for(transport); }
+std::string_view name_of(Algorithm algorithm) { return word_for(algorithm); }
 
 template <class Choice>
 std::vector<std::string_view> built_words() {
@@ -143,6 +151,7 @@ SLUICE_INSTANTIATE(Policy)
 SLUICE_INSTANTIATE(Codec)
 SLUICE_INSTANTIATE(DeviceKind)
 SLUICE_INSTANTIATE(TransportKind)
+SLUICE_INSTANTIATE(Algorithm)
 #undef SLUICE_INSTANTIATE
 
 }  // namespace sluice

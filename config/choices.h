@@ -28,6 +28,7 @@ enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack };
 enum class DeviceKind : uint8_t { automatic, cpu };
 enum class TransportKind : uint8_t { mpi };
+enum class Algorithm : uint8_t { automatic, direct };
 
 constexpr size_t width_of(Type type) { return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 1; }
 
@@ -37,6 +38,7 @@ std::string_view name_of(Policy policy);
 std::string_view name_of(Codec codec);
 std::string_view name_of(DeviceKind device);
 std::string_view name_of(TransportKind transport);
+std::string_view name_of(Algorithm algorithm);
 
 // Reads a word in any letter case, or throws an Error that lists the words.
 template <class Choice>

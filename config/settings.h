@@ -28,6 +28,7 @@ struct Settings {
   Codec codec = Codec::automatic;
   DeviceKind device = DeviceKind::automatic;
   TransportKind transport = TransportKind::mpi;
+  Algorithm algorithm = Algorithm::automatic;
   std::string report;
   double startup_timeout_seconds = 20;
 

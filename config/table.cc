@@ -150,6 +150,8 @@ std::vector<SettingRow> make_table() {
           "The device that codes."),
       row("SLUICE_TRANSPORT", &Settings::transport, choices<TransportKind>(), Scope::job,
           "What carries the payloads."),
+      row("SLUICE_ALGORITHM", &Settings::algorithm, choices<Algorithm>(), Scope::job,
+          "Forces an algorithm on the collectives that have it."),
       row("SLUICE_REPORT", &Settings::report, destinations(), Scope::job,
           "Where MPI_Finalize writes the report: a table on stderr, or JSON in a file."),
       row("SLUICE_STARTUP_TIMEOUT", &Settings::startup_timeout_seconds, seconds(), Scope::rank,

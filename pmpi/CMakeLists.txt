@@ -16,6 +16,8 @@ set(module_sources
     p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
     p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
     p2p/send_calls.cpp
+    coll/algorithms.cpp coll/choice.cpp coll/direct.cpp coll/dispatch.cpp coll/team.cpp
+    coll/rooted_calls.cpp
     report/counting.cpp report/forms.cpp
     ${file_sources} ${transport_mpi_sources})
 

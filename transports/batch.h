@@ -35,9 +35,10 @@ struct Credit {
 inline constexpr int kCreditTag = 0;
 
 // A batch's first piece has a tag apart from the rest, so that receives for several first pieces
-// can be posted before their batches' lengths are known.
+// can be posted before their batches' lengths are known. Collectives have a third kind of tag.
+inline int numbers_in(int tags) { return tags / 3 - 1; }
 inline int head_tag(uint32_t number, int tags) {
-  return 1 + 2 * static_cast<int>(number % (tags / 2 - 1));
+  return 1 + 3 * static_cast<int>(number % numbers_in(tags));
 }
 inline int tail_tag(uint32_t number, int tags) { return head_tag(number, tags) + 1; }
 

@@ -39,6 +39,22 @@ OperationPtr Outgoing::begin_coded() const {
   return send;
 }
 
+int post_copy(const Message& send, NativeOperation& operation) {
+  const UserBuffer data(send.buffer, send.count, send.type);
+  const auto copy = std::make_shared<Buffer>(data.size());
+  data.read(0, copy->first(data.size()));
+  operation.payload = copy;
+  if (data.size() <= INT_MAX) {
+    return PMPI_Isend(copy->data(), static_cast<int>(data.size()), MPI_PACKED, send.peer, send.tag,
+                      send.comm, operation.awaited());
+  }
+  MPI_Datatype run = make_run_type(data.size());
+  const int code =
+      PMPI_Isend(copy->data(), 1, run, send.peer, send.tag, send.comm, operation.awaited());
+  PMPI_Type_free(&run);
+  return code;
+}
+
 bool needs_our_receive(const Message& receive) {
   if (!is_valid(receive.comm) || receive.peer == MPI_PROC_NULL) return false;
   if (could_get_frames(receive)) return true;

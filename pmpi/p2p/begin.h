@@ -42,6 +42,9 @@ inline OperationPtr begin_coded(const Message& send) {
   return is_sound(send) ? Outgoing(send).begin_coded() : nullptr;
 }
 
+// Sends a plain, packed copy, so that a receive can overwrite the original.
+int post_copy(const Message& send, NativeOperation& operation);
+
 // Whether a first batch could fit. One that does not is a truncation, which MPI reports itself.
 inline bool could_get_frames(const Message& receive) {
   return job.frames_possible && receive.bytes() >= kShortestFirstBatch;

@@ -1,5 +1,4 @@
 // The calls that send and receive at once.
-#include "pmpi/datatype/byte_types.h"
 #include "pmpi/p2p/begin.h"
 #include "pmpi/p2p/compound.h"
 #include "pmpi/p2p/progress.h"
@@ -10,23 +9,6 @@ namespace sluice::pmpi {
 namespace {
 
 enum class Buffers : uint8_t { two, one };
-
-// Sends a packed copy, so that the receive can overwrite the original.
-int post_copy(const Message& send, NativeOperation& operation) {
-  const UserBuffer data(send.buffer, send.count, send.type);
-  const auto copy = std::make_shared<Buffer>(data.size());
-  data.read(0, copy->first(data.size()));
-  operation.payload = copy;
-  if (data.size() <= INT_MAX) {
-    return PMPI_Isend(copy->data(), static_cast<int>(data.size()), MPI_PACKED, send.peer, send.tag,
-                      send.comm, operation.awaited());
-  }
-  MPI_Datatype run = make_run_type(data.size());
-  const int code =
-      PMPI_Isend(copy->data(), 1, run, send.peer, send.tag, send.comm, operation.awaited());
-  PMPI_Type_free(&run);
-  return code;
-}
 
 int begin_send(const Message& send, Buffers buffers, OperationPtr& operation) {
   if (is_candidate(send) && (operation = begin_coded(send))) {

@@ -1,0 +1,76 @@
+// One rank's view of a collective call, whichever of its forms the program used.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "pmpi/coll/team.h"
+#include "pmpi/datatype/user_buffer.h"
+#include "pmpi/p2p/message.h"
+
+namespace sluice::pmpi {
+
+// What goes to, or comes from, one rank.
+struct Part {
+  const void* buffer = nullptr;
+  MPI_Count count = 0;
+  MPI_Datatype type = MPI_BYTE;
+
+  [[nodiscard]] uint64_t bytes() const { return bytes_of(count, type); }
+  [[nodiscard]] UserBuffer data() const {
+    return count > 0 ? UserBuffer(buffer, count, type) : UserBuffer(nullptr, 0, MPI_BYTE);
+  }
+
+  // `count` elements, `index` elements into the array that starts here.
+  [[nodiscard]] Part at(MPI_Count index, MPI_Count items) const {
+    if (bytes_of(items, type) == 0) return {};
+    MPI_Count lower = 0;
+    MPI_Count extent = 0;
+    PMPI_Type_get_extent_x(type, &lower, &extent);
+    return {displaced(buffer, index * extent), items, type};
+  }
+};
+
+using PartOf = std::function<Part(int rank)>;
+
+inline Part no_part(int /*rank*/) { return {}; }
+inline PartOf same_part(const Part& part) {
+  return [part](int /*rank*/) { return part; };
+}
+inline PartOf equal_parts(const Part& first) {
+  return [first](int rank) { return first.at(rank * first.count, first.count); };
+}
+
+// The parts of a `v` call.
+template <class Count, class Place>
+struct Listed {
+  const void* buffer;
+  const Count* counts;
+  const Place* places;
+  MPI_Datatype type;
+
+  Part operator()(int rank) const {
+    if (counts == nullptr || places == nullptr) return {};
+    return Part{buffer, 0, type}.at(places[rank], counts[rank]);
+  }
+};
+
+inline constexpr int kNoRoot = -1;
+
+struct Call {
+  Family family = Family::gather;
+  int root = kNoRoot;
+  PartOf out = no_part;
+  PartOf in = no_part;
+  bool in_place = false;  // this rank's own part is where it belongs; in all-to-all, `out` is `in`
+
+  std::shared_ptr<Communicator> comm{};
+  std::shared_ptr<Team> team{};
+  bool compressed = false;  // whether this rank has coded or decoded anything
+
+  [[nodiscard]] Mode mode_for(const UserBuffer& data) const {
+    return comm->mode_for({.family = family, .type = data.layout().content().type});
+  }
+};
+
+}  // namespace sluice::pmpi

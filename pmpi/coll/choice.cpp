@@ -1,0 +1,118 @@
+#include "pmpi/coll/choice.h"
+
+#include <array>
+#include <bit>
+
+#include "pmpi/p2p/progress.h"
+#include "pmpi/policy/measures.h"
+#include "pmpi/policy/policy.h"
+
+namespace sluice::pmpi {
+namespace {
+
+using report::Skip;
+
+constexpr uint64_t kCallsBetweenVotes = 64;
+
+// Calls `visit` with each distinct part that this rank contributes, until it returns false.
+template <class Visit>
+void for_each_source(const Call& call, Visit visit) {
+  const Team& team = *call.team;
+  const bool one_part = call.family != Family::scatter && call.family != Family::alltoall;
+  if (call.root != kNoRoot && call.root != team.rank()) {
+    if (const Part part = call.out(call.root); part.bytes() >= job.min_message_bytes) visit(part);
+    return;
+  }
+  for (int step = 1; step < team.size(); ++step) {
+    const Part part = call.out((team.rank() + step) % team.size());
+    if (part.bytes() >= job.min_message_bytes && (!visit(part) || one_part)) return;
+  }
+}
+
+// The largest of each field wins, so the most doubtful rank decides; one without data abstains.
+struct Ballot {
+  double inverse_ratio = 0;
+  double codec_seconds_per_byte = 0;
+  double value_bits = 0;
+  double paused = 0;
+  double off = 0;
+};
+
+Ballot fill_ballot(const Call& call) {
+  Ballot ballot{.paused = job.paused ? 1.0 : 0.0};
+  for_each_source(call, [&](const Part& part) {
+    const UserBuffer data = part.data();
+    const Mode mode = call.mode_for(data);
+    ballot.off = mode.off ? 1 : 0;
+    if (mode.off || job.paused) return false;
+    const Coding coding = data.coding(mode, settings());
+    const policy::Costs costs = policy::sample_costs(coding, data);
+    ballot.inverse_ratio = 1 / costs.ratio;
+    ballot.codec_seconds_per_byte = costs.codec_seconds_per_byte;
+    ballot.value_bits = 8.0 * static_cast<double>(width_of(coding.type));
+    return false;
+  });
+  return ballot;
+}
+
+void vote(const Call& call, Team::Verdict& verdict) {
+  Ballot ballot = fill_ballot(call);
+  progress::block_in([&] {
+    return PMPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof ballot / sizeof(double), MPI_DOUBLE, MPI_MAX,
+                          call.comm->handle());
+  });
+  verdict.paused = ballot.paused > 0;
+  verdict.off = ballot.off > 0;
+  verdict.machine = {.link_bytes_per_second = job.hosts.link.bytes_per_second, .ratio = 1};
+  if (job.hosts.link.latency_seconds > 0) verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
+  if (ballot.inverse_ratio == 0) return;
+  verdict.machine.ratio = 1 / ballot.inverse_ratio;
+  verdict.machine.codec_bytes_per_second = 1 / ballot.codec_seconds_per_byte;
+  verdict.machine.value_bits = ballot.value_bits;
+}
+
+std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situation, uint64_t bytes) {
+  const auto site = static_cast<uint32_t>(situation.collective) << 8 | std::bit_width(bytes);
+  Team::Verdict& verdict = call.team->verdicts[site];
+  ++verdict.calls;
+  if (std::has_single_bit(verdict.calls) || verdict.calls % kCallsBetweenVotes == 0) vote(call, verdict);
+  if (verdict.paused) return Skip::paused;
+  if (verdict.off) return Skip::mode_off;
+  if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
+  situation.machine = verdict.machine;
+  const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);
+  if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation))) return entry.algorithm;
+  return Skip::not_faster;
+}
+
+}  // namespace
+
+std::optional<Skip> join_team(Call& call, MPI_Comm comm, bool blocking) {
+  const Policy policy = settings().policy;
+  if (policy != Policy::estimate) {
+    if (settings().rules.empty() && settings().mode_for({.family = call.family}).off) return Skip::mode_off;
+    if (!job.frames_possible) return job.hosts.count == 1 ? Skip::same_host : Skip::mode_off;
+  }
+  call.comm = Communicator::of(comm);
+  if (call.comm->is_inter() || call.root >= call.comm->peer_count()) return Skip::not_accelerated;
+  if (call.comm->peer_count() == 1) return Skip::same_host;
+  call.team = blocking ? Team::assemble(call.comm) : Team::existing(call.comm);
+  if (!call.team) return blocking ? Skip::unknown_peer : Skip::not_accelerated;
+  if (policy == Policy::estimate) {
+    for_each_source(call, [&](const Part& part) {
+      policy::estimate(call.mode_for(part.data()), part.data(), call.team->hosts() > 1);
+      return true;
+    });
+    return Skip::estimate_only;
+  }
+  if (policy == Policy::automatic && call.team->hosts() == 1) return Skip::same_host;
+  return std::nullopt;
+}
+
+std::variant<Algorithm, Skip> choose_path(Call& call, Collective collective, uint64_t bytes) {
+  const Situation situation{collective, static_cast<double>(bytes), call.team->size(), call.team->hosts(), {}};
+  if (settings().policy == Policy::automatic) return choose_by_cost(call, situation, bytes);
+  return choose_algorithm(situation, settings().algorithm).algorithm;
+}
+
+}  // namespace sluice::pmpi
