@@ -1,3 +1,3 @@
 add_library(sluice_config STATIC
-  choices.cc mode.cc numbers.cc rules.cc settings.cc settings_file.cc table.cc text.cc)
+  choices.cpp mode.cpp numbers.cpp rules.cpp settings.cpp settings_file.cpp table.cpp text.cpp)
 target_link_libraries(sluice_config PUBLIC fmt::fmt)

@@ -2,8 +2,8 @@ find_package(CLI11 REQUIRED)
 include(GNUInstallDirs)
 
 add_executable(sluice_command
-  array.cc bench.cc comparison.cc compress.cc description.cc info.cc inspect.cc launcher.cc main.cc
-  npy.cc output_file.cc progress.cc result.cc run.cc verify.cc)
+  array.cpp bench.cpp comparison.cpp compress.cpp description.cpp info.cpp inspect.cpp launcher.cpp main.cpp
+  npy.cpp output_file.cpp progress.cpp result.cpp run.cpp verify.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_command PRIVATE
   sluice_io sluice_engine sluice_config CLI11::CLI11 nlohmann_json::nlohmann_json)
@@ -13,6 +13,6 @@ configure_file(build_facts.h.in build_facts.h)
 target_include_directories(sluice_command PRIVATE ${PROJECT_BINARY_DIR})
 
 # These parse a few words, and would take longer to optimise than the rest takes to build.
-set_source_files_properties(main.cc info.cc result.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp info.cpp result.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 install(TARGETS sluice_command)

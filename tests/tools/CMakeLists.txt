@@ -1,7 +1,7 @@
 # NumPy writes the .npy files and judges the results. Debian's is not seen by every python3.
 find_program(SLUICE_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
-add_executable(write_patchwork write_patchwork.cc)
+add_executable(write_patchwork write_patchwork.cpp)
 target_link_libraries(write_patchwork PRIVATE sluice_io sluice_engine sluice_config)
 
 set(environment SLUICE=$<TARGET_FILE:sluice_command> PATCHWORK=$<TARGET_FILE:write_patchwork>)
