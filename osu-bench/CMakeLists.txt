@@ -13,5 +13,8 @@ foreach(name latency bw gather scatterv file_write)
   target_link_libraries(osu_${name} PRIVATE osu_harness)
 endforeach()
 
+add_executable(osu_overheads overheads.cpp)
+target_link_libraries(osu_overheads PRIVATE mpi::${SLUICE_MPI} fmt::fmt)
+
 # Tells the scripts which MPI these programs run on.
 file(WRITE ${PROJECT_BINARY_DIR}/mpi.txt "${SLUICE_MPI}\n${SLUICE_${SLUICE_MPI}_MPIEXEC}\n")

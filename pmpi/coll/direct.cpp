@@ -141,6 +141,7 @@ int run_direct(Call& call, uint64_t least_bytes) {
   int error = MPI_SUCCESS;
   const auto finished = [&](const OperationPtr& operation) {
     if (!operation->poll()) return false;
+    progress::enlist(operation);
     if (error == MPI_SUCCESS) error = operation->error();
     call.compressed = call.compressed || Exchange::decoded(*operation);
     return true;

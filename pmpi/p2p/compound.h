@@ -19,6 +19,8 @@ class Compound final : public Operation {
     for (const OperationPtr& part : parts_) part->attend();
   }
 
+  [[nodiscard]] bool delivers() const override { return true; }
+
   int cancel() override {
     for (const OperationPtr& part : parts_) part->cancel();
     return MPI_SUCCESS;

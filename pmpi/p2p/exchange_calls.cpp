@@ -80,7 +80,7 @@ int sendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_S
     if (report::wanted()) count_plain_send(send, report::Skip::too_small);
     return sendrecv_natively(send, receive, buffers, status);
   }
-  const Turn turn;
+  const progress::CompletionTurn turn;
   OperationPtr both;
   const int code = begin_exchange(send, receive, buffers, both);
   return code == MPI_SUCCESS ? progress::complete(both, status) : code;

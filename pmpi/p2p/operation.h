@@ -41,6 +41,9 @@ class Operation {
   [[nodiscard]] virtual bool holds_data() const { return false; }
   virtual void release() {}
 
+  // Whether it writes the program's memory.
+  [[nodiscard]] virtual bool delivers() const { return false; }
+
   // Whether it has the first part of a message, and the rest is on its way.
   [[nodiscard]] virtual bool receiving() const { return false; }
 

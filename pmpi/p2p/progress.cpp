@@ -97,15 +97,22 @@ void enlist(const OperationPtr& operation) {
 void enlist_freed(const OperationPtr& operation) {
   if (operation->retired()) return;
   enlist(operation);
-  queues.freed.push_back(operation);
+  if (operation->delivers()) queues.freed.push_back(operation);
 }
 
 void settle_freed() {
-  for (const OperationPtr& operation : std::exchange(queues.freed, {})) {
+  for (const OperationPtr& operation : std::vector(queues.freed)) {
     operation->poll();
     if (operation->receiving()) wait(*operation);
-    if (!operation->complete()) queues.freed.push_back(operation);
   }
+}
+
+CompletionTurn::~CompletionTurn() {
+  if (queues.freed.empty() || Pause::now()) return;
+  guarded([] {
+    for (const OperationPtr& operation : std::vector(queues.freed)) operation->poll();
+  });
+  std::erase_if(queues.freed, [](const OperationPtr& operation) { return operation->retired(); });
 }
 
 void step() {

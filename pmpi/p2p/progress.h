@@ -28,6 +28,13 @@ void enlist_freed(const OperationPtr& operation);
 // Finishes the freed receives that have been matched.
 void settle_freed();
 
+// The Turn of a call that completes something. The program may take that as the sign that an
+// earlier, freed receive is complete too, so what has arrived for those is decoded at its end.
+class CompletionTurn : Turn {
+ public:
+  ~CompletionTurn();
+};
+
 // Polls a few of them.
 void step();
 

@@ -31,6 +31,7 @@ class Receive final : public Operation {
   MPI_Request* awaited() override;
   void attend() override;
   [[nodiscard]] bool receiving() const override { return inlet_.has_value() && !complete(); }
+  [[nodiscard]] bool delivers() const override { return true; }
   int cancel() override;
 
  private:

@@ -27,7 +27,7 @@ int recv(const Message& message, MPI_Status* status) {
   if (!job.frames_possible || (!job.threaded && !progress::busy() && !Stash::any())) {
     return recv_natively(message, status);
   }
-  const Turn turn;
+  const progress::CompletionTurn turn;
   const auto finish = [status](Operation& operation, int code) {
     if (code != MPI_SUCCESS) return code;
     progress::wait(operation);

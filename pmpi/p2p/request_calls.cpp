@@ -31,7 +31,7 @@ int wait_by(const RequestSet& set, Test test, NativeWait native_wait) {
 
 template <class Test>
 int test_set(int count, const MPI_Request* handles, RequestSet::Complete complete, Test test) {
-  const Turn turn;
+  const progress::CompletionTurn turn;
   progress::step();
   RequestSet set(count, handles, complete);
   return test(set);
@@ -44,7 +44,7 @@ int wrap::Wait(MPI_Request* handle, MPI_Status* status) {
     progress::before_blocking();
     return PMPI_Wait(handle, status);
   }
-  const Turn turn;
+  const progress::CompletionTurn turn;
   if (requests::Request* request = find_active(handle)) {
     progress::wait(*request->operation);
     return requests::complete(handle, *request, status);
@@ -55,7 +55,7 @@ int wrap::Wait(MPI_Request* handle, MPI_Status* status) {
 }
 
 int wrap::Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
-  const Turn turn;
+  const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   set.attend();
   return wait_by(
@@ -64,7 +64,7 @@ int wrap::Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
 }
 
 int wrap::Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
-  const Turn turn;
+  const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   return wait_by(
       set, [&](int* done) { return set.test_any(index, done, status); },
@@ -73,7 +73,7 @@ int wrap::Waitany(int count, MPI_Request* handles, int* index, MPI_Status* statu
 
 int wrap::Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
                    MPI_Status* statuses) {
-  const Turn turn;
+  const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   const auto test = [&](int* done) {
     const int code = set.test_some(finished, indices, statuses);
@@ -86,7 +86,7 @@ int wrap::Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
 
 int wrap::Test(MPI_Request* handle, int* flag, MPI_Status* status) {
   if (all_native()) return PMPI_Test(handle, flag, status);
-  const Turn turn;
+  const progress::CompletionTurn turn;
   progress::step();
   requests::Request* request = find_active(handle);
   if (request == nullptr) return PMPI_Test(handle, flag, status);
@@ -113,7 +113,7 @@ int wrap::Testsome(int count, MPI_Request* handles, int* finished, int* indices,
 }
 
 int wrap::Request_get_status(MPI_Request handle, int* flag, MPI_Status* status) {
-  const Turn turn;
+  const progress::CompletionTurn turn;
   progress::step();
   const requests::Request* request = find_active(&handle);
   if (request == nullptr) return PMPI_Request_get_status(handle, flag, status);

@@ -21,6 +21,7 @@ constexpr uint64_t kLargestEagerMessage = 64 << 10;
 // Once pieces have left, a pause more likely means a full socket on a slow link.
 constexpr double kPatienceSeconds = 0.005;
 constexpr double kPatienceWhileDraining = 0.25;
+constexpr double kPatienceInCollective = 5;  // only a truncated receive is ever away there
 constexpr double kPatiencePerByte = 1e-10;
 constexpr int kPatiencePolls = 16;
 
@@ -37,9 +38,8 @@ Send::Send(const UserBuffer& data, const policy::Plan& plan, const Route& route,
     : plan_(plan),
       maker_(data, plan.coding, {.number = number, .paced = is_paced(data.size())}),
       outlet_(*job.transport, route.job_rank, number),
-      patience_(static_cast<double>(data.size()) * kPatiencePerByte),
-      paced_(is_paced(data.size())),
-      receiver_stays_(route.receiver_stays) {}
+      patience_(static_cast<double>(data.size()) * kPatiencePerByte + (route.receiver_stays ? kPatienceInCollective : 0)),
+      paced_(is_paced(data.size())) {}
 
 bool Send::post_first(const Route& route) {
   first_ = maker_.next();
@@ -97,7 +97,7 @@ void Send::first_done(int code) {
 
 // The program may post a receive and then wait for us in a barrier, where it cannot take the rest.
 bool Send::receiver_is_away() {
-  if (receiver_stays_ || outlet_.receiver_stays() || first_request_ != MPI_REQUEST_NULL)
+  if (outlet_.receiver_stays() || first_request_ != MPI_REQUEST_NULL)
     return false;
   const double now = PMPI_Wtime();
   if (stuck_polls_ == 0) stuck_since_ = now;

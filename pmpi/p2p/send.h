@@ -51,7 +51,6 @@ class Send final : public Operation {
   uint64_t padding_ = 0;
   double patience_;
   bool paced_;
-  bool receiver_stays_;
   bool any_left_ = false;
   double stuck_since_ = 0;
   int stuck_polls_ = 0;
