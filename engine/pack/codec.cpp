@@ -80,37 +80,28 @@ struct Tiling {
   [[nodiscard]] size_t table_bytes() const { return tiles * sizeof(uint16_t); }
   [[nodiscard]] size_t offset(size_t tile) const { return tile * kTile * width; }
   [[nodiscard]] size_t count(size_t tile) const { return std::min(kTile, elements - tile * kTile); }
-  // What to prefetch during a tile: the next one, if it is whole.
-  [[nodiscard]] size_t upcoming(size_t tile) const {
-    return offset((tile + 2) * kTile <= elements ? tile + 1 : tile);
-  }
 };
-
-// A stream's share of the first half of the upcoming tile.
-Bytes share_of(const std::byte* upcoming, Mapping mapping, size_t stream) {
-  const size_t bytes = mapping == Mapping::grid64 ? 4 * kTile : 2 * kTile;
-  return {upcoming + stream * bytes, bytes};
-}
 
 class TileEncoder {
  public:
   explicit TileEncoder(const Plan& plan) : plan_(plan), mapper_(plan), window_(plan) {}
 
   // Needs kMaxTileBytes + kOverrun of room, and returns the length.
-  size_t encode(const std::byte* in, size_t count, const std::byte* upcoming, std::byte* out) {
+  size_t encode(const std::byte* in, size_t count, std::byte* out) {
     const size_t width = element_bytes(plan_.mapping);
     const Words words = window_.words();
     EscapeMask escapes;
-    const bool escaped = mapper_.map(in, count, tile_++ < plan_.coarse_tiles, words, escapes);
+    const Escapes kind = mapper_.map(in, count, tile_++ < plan_.coarse_tiles, words, escapes);
     const size_t streams = streams_of(plan_.mapping);
     std::byte* end = out;
     for (size_t s = 0; s < streams; ++s) {
-      Stream stream{words[s], count, plan_.predictor, share_of(upcoming, plan_.mapping, s),
-                    narrow_[s]};
+      // The mapper prefetches the second half of a tile itself.
+      Stream stream{words[s], count, plan_.predictor, Prefetch::share(in, width, s, 2 * streams)};
+      stream.last = hints_[s];
       end = kernels_.encode_stream(stream, end);
-      narrow_[s] = stream.expect_narrow;
+      hints_[s] = stream.last;
     }
-    if (escaped) end = write_escapes(escapes, in, width, end, listed_);
+    if (kind != Escapes::none) end = write_escapes(escapes, kind, in, width, end, listed_);
     window_.advance();
     return end - out;
   }
@@ -122,27 +113,18 @@ class TileEncoder {
   const Plan& plan_;
   Mapper mapper_;
   Window window_;
-  std::array<bool, 2> narrow_{true, true};
+  std::array<StreamHint, 2> hints_{};
   size_t tile_ = 0;
   size_t listed_ = 0;
 };
 
 // Writes a whole tile. kOverrun bytes after `coded` must be readable.
-bool decode_tile(const Parameters& parameters, Words words, Bytes coded, const std::byte* upcoming,
-                 std::byte* out) {
-  const Kernels& target = kernels();
-  const size_t width = element_bytes(parameters.mapping);
-  const size_t streams = streams_of(parameters.mapping);
-  const std::byte* in = coded.data();
-  const std::byte* end = in + coded.size();
-  for (size_t s = 0; s < streams; ++s) {
-    const Stream stream{words[s], kTile, parameters.predictor,
-                        share_of(upcoming, parameters.mapping, s)};
-    in = target.decode_stream(stream, in, end);
-    if (in == nullptr) return false;
-  }
-  target.restore(parameters, words, out);
-  return in == end || (is_grid(parameters.mapping) && read_escapes({in, end}, width, out));
+bool decode_tile(const Parameters& parameters, Words words, Bytes coded, std::byte* out) {
+  const std::byte* in = kernels().decode_tile(parameters, words, coded, out);
+  const std::byte* end = coded.data() + coded.size();
+  if (in == nullptr || in == end) return in == end;
+  return is_grid(parameters.mapping) &&
+         read_escapes({in, end}, element_bytes(parameters.mapping), out);
 }
 
 // Stand-ins for a tile that is short, or too near the end of its buffer for the kernels.
@@ -154,23 +136,32 @@ using SpareCode = std::array<std::byte, kMaxTileBytes + kOverrun>;
 Mapper::Mapper(const Plan& plan)
     : mapping_(plan.mapping), f32_(grid_of<float>(plan)), f64_(grid_of<double>(plan)) {}
 
-bool Mapper::map(const std::byte* in, size_t count, bool coarse, Words words, EscapeMask& escapes) {
+Escapes Mapper::map(const std::byte* in, size_t count, bool coarse, Words words,
+                    EscapeMask& escapes) {
   const size_t padded = round_up(count, kBatch);
   if (!is_grid(mapping_)) {
     kernels_.split(mapping_, in, padded, words);
-    return false;
+    return Escapes::none;
   }
   const auto quantise = [&]<class Real>(Grid<Real>& grid) {
     grid.coarseness = coarse ? 1 : 0;
-    const bool escaped = kernels_.of<Real>().quantise(grid, in, padded, words, escapes);
-    // One escape says little about the next tile; a run says much.
-    grid.expect_escapes = escaped && std::ranges::count(escapes, 0) + 2 < std::ssize(escapes);
-    return escaped;
+    const Escapes kind = kernels_.of<Real>().quantise(grid, in, padded, words, escapes);
+    if (kind == Escapes::none) grid.last_escape.reset();
+    if (kind == Escapes::some) {
+      grid.last_escape = load<BitsOf<Real>>(in + first_escaped(escapes) * sizeof(Real));
+    }
+    return kind;
   };
-  const bool escaped = mapping_ == Mapping::grid32 ? quantise(f32_) : quantise(f64_);
-  if (!escaped || !trim_escapes(escapes, count)) return false;
-  for (size_t s = 0; s < streams_of(mapping_); ++s) bridge_escapes(escapes, count, words[s]);
-  return true;
+  const Escapes kind = mapping_ == Mapping::grid32 ? quantise(f32_) : quantise(f64_);
+  if (kind == Escapes::none || (count < kTile && !trim_escapes(escapes, count))) {
+    return Escapes::none;
+  }
+  // A run at the start takes the word after it.
+  const size_t kept = first_kept(escapes);
+  for (size_t s = 0; s < streams_of(mapping_); ++s) {
+    kernels_.bridge_escapes(escapes, kept < count ? words[s][kept] : 0, words[s]);
+  }
+  return kind;
 }
 
 Packed encode(const Plan& plan, Bytes chunk, MutableBytes payload) {
@@ -183,16 +174,15 @@ Packed encode(const Plan& plan, Bytes chunk, MutableBytes payload) {
   for (size_t tile = 0; tile < tiling.tiles; ++tile) {
     const size_t count = tiling.count(tile);
     const std::byte* in = chunk.data() + tiling.offset(tile);
-    const std::byte* upcoming = chunk.data() + tiling.upcoming(tile);
     if (count < kTile) {
       std::byte* end = std::copy_n(in, count * tiling.width, spare_in.data());
       std::fill_n(end, (round_up(count, kBatch) - count) * tiling.width, std::byte{0});
-      in = upcoming = spare_in.data();
+      in = spare_in.data();
     }
     const size_t room = payload.size() - length - tiling.tail;
     std::byte* out = payload.data() + length;
     const bool in_place = room >= spare_out.size();
-    const size_t bytes = encoder.encode(in, count, upcoming, in_place ? out : spare_out.data());
+    const size_t bytes = encoder.encode(in, count, in_place ? out : spare_out.data());
     if (bytes > room) return {0, encoder.listed()};
     if (!in_place) std::copy_n(spare_out.data(), bytes, out);
     put(payload.data() + tile * sizeof(uint16_t), static_cast<uint16_t>(bytes));
@@ -221,8 +211,7 @@ size_t decode(const Parameters& parameters, Bytes payload, MutableBytes chunk) {
     const size_t count = tiling.count(tile);
     std::byte* place = chunk.data() + tiling.offset(tile);
     std::byte* out = count == kTile ? place : spare_out.data();
-    const std::byte* upcoming = count == kTile ? chunk.data() + tiling.upcoming(tile) : out;
-    if (!decode_tile(parameters, window.words(), coded, upcoming, out)) return 0;
+    if (!decode_tile(parameters, window.words(), coded, out)) return 0;
     if (count < kTile) std::copy_n(out, count * tiling.width, place);
   }
   std::ranges::copy(payload.subspan(length, tiling.tail), chunk.last(tiling.tail).data());

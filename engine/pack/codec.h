@@ -22,8 +22,8 @@ class Mapper {
  public:
   explicit Mapper(const Plan& plan);
 
-  // Reads `count` elements, rounded up to a batch. Returns whether any of them escapes.
-  bool map(const std::byte* in, size_t count, bool coarse, Words words, EscapeMask& escapes);
+  // Reads `count` elements, rounded up to a batch. Fills `escapes` if there are any.
+  Escapes map(const std::byte* in, size_t count, bool coarse, Words words, EscapeMask& escapes);
 
  private:
   const Kernels& kernels_ = kernels();

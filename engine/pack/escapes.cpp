@@ -29,47 +29,21 @@ void for_each_run(const EscapeMask& escapes, Visit visit) {
   }
 }
 
-using Quad = uint64_t __attribute__((vector_size(16)));
-
-// Calls visit(offset, lanes) for each 16 bytes of every 64 elements that have an escape. Land and
-// sea alternate too often for a branch on each run.
-template <class Bits, class Visit>
-void for_each_quad(const EscapeMask& escapes, Visit visit) {
-  constexpr size_t kCount = sizeof(Quad) / sizeof(Bits);
-  static constexpr auto kLanes = [] {
-    std::array<std::array<Bits, kCount>, 1U << kCount> lanes{};
-    for (size_t bits = 0; bits < lanes.size(); ++bits) {
-      for (size_t k = 0; k < kCount; ++k) lanes[bits][k] = Bits{0} - (bits >> k & 1);
-    }
-    return lanes;
-  }();
-  for (size_t i = 0; i < escapes.size(); ++i) {
-    const uint64_t bits = escapes[i];
-    if (bits == 0) continue;
-#pragma GCC unroll 16
-    for (size_t k = 0; k < 64; k += kCount) {
-      visit((64 * i + k) * sizeof(Bits), load<Quad>(&kLanes[(bits >> k) % kLanes.size()]));
-    }
-  }
-}
-
 template <class Bits>
-Quad repeated(const std::byte* value) {
-  return Quad{} + load<Bits>(value) * (UINT64_MAX / static_cast<Bits>(UINT64_MAX));
-}
-
-template <class Bits>
-std::byte* write_values(const EscapeMask& escapes, const std::byte* tile, std::byte* out,
-                        size_t& listed) {
-  size_t i = 0;
-  while (escapes[i] == 0) ++i;
-  const std::byte* value = tile + (64 * i + std::countr_zero(escapes[i])) * sizeof(Bits);
-  const Quad expected = repeated<Bits>(value);
-  Quad differs{};
-  for_each_quad<Bits>(escapes, [&](size_t offset, Quad lanes) {
-    differs |= (load<Quad>(tile + offset) ^ expected) & lanes;
+bool all_are(Bits value, const EscapeMask& escapes, const std::byte* tile) {
+  Bits differs = 0;
+  for_each_run(escapes, [&](size_t first, size_t last) {
+    if (differs != 0) return;
+    for (size_t i = first; i < last; ++i) differs |= load<Bits>(tile + i * sizeof(Bits)) ^ value;
   });
-  if ((differs[0] | differs[1]) == 0) return put(out, load<Bits>(value));
+  return differs == 0;
+}
+
+template <class Bits>
+std::byte* write_values(const EscapeMask& escapes, Escapes kind, const std::byte* tile,
+                        std::byte* out, size_t& listed) {
+  const auto value = load<Bits>(tile + first_escaped(escapes) * sizeof(Bits));
+  if (kind == Escapes::alike || all_are(value, escapes, tile)) return put(out, value);
   std::byte* end = out;
   for_each_run(escapes, [&](size_t first, size_t last) {
     const size_t bytes = (last - first) * sizeof(Bits);
@@ -80,13 +54,11 @@ std::byte* write_values(const EscapeMask& escapes, const std::byte* tile, std::b
   return end;
 }
 
-template <class Bits>
+template <class Real>
 bool read_values(const EscapeMask& escapes, Bytes values, std::byte* tile) {
+  using Bits = BitsOf<Real>;
   if (values.size() == sizeof(Bits)) {
-    const Quad value = repeated<Bits>(values.data());
-    for_each_quad<Bits>(escapes, [=](size_t offset, Quad lanes) {
-      put(tile + offset, (load<Quad>(tile + offset) & ~lanes) | (value & lanes));
-    });
+    kernels().of<Real>().spread_escape(escapes, load<Bits>(values.data()), tile);
     return true;
   }
   size_t count = 0;
@@ -110,20 +82,22 @@ bool trim_escapes(EscapeMask& escapes, size_t count) {
   return escapes != EscapeMask{};
 }
 
-void bridge_escapes(const EscapeMask& escapes, size_t count, uint32_t* words) {
+size_t first_escaped(const EscapeMask& escapes) {
+  size_t i = 0;
+  while (escapes[i] == 0) ++i;
+  return 64 * i + std::countr_zero(escapes[i]);
+}
+
+size_t first_kept(const EscapeMask& escapes) {
   size_t leading = 0;
   for (size_t i = 0; i < escapes.size() && leading == 64 * i; ++i) {
     leading += std::countr_one(escapes[i]);
   }
-  const uint32_t start = leading < count ? words[leading] : 0;
-  for_each_run(escapes, [=](size_t first, size_t last) {
-    const uint32_t word = first == 0 ? start : words[first - 1];
-    std::fill(words + first, words + last, word);
-  });
+  return leading;
 }
 
-std::byte* write_escapes(const EscapeMask& escapes, const std::byte* tile, size_t width,
-                         std::byte* out, size_t& listed) {
+std::byte* write_escapes(const EscapeMask& escapes, Escapes kind, const std::byte* tile,
+                         size_t width, std::byte* out, size_t& listed) {
   const auto masks = std::bit_cast<GroupMasks>(escapes);
   uint64_t whole = 0;
   uint64_t mixed = 0;
@@ -137,8 +111,8 @@ std::byte* write_escapes(const EscapeMask& escapes, const std::byte* tile, size_
     end = put(end, masks[std::countr_zero(rest)]);
   }
   put(put(out, whole), mixed);
-  return width == 4 ? write_values<uint32_t>(escapes, tile, end, listed)
-                    : write_values<uint64_t>(escapes, tile, end, listed);
+  return width == 4 ? write_values<uint32_t>(escapes, kind, tile, end, listed)
+                    : write_values<uint64_t>(escapes, kind, tile, end, listed);
 }
 
 bool read_escapes(Bytes section, size_t width, std::byte* tile) {
@@ -154,8 +128,8 @@ bool read_escapes(Bytes section, size_t width, std::byte* tile) {
     section = section.subspan(sizeof(uint16_t));
   }
   const auto escapes = std::bit_cast<EscapeMask>(masks);
-  return width == 4 ? read_values<uint32_t>(escapes, section, tile)
-                    : read_values<uint64_t>(escapes, section, tile);
+  return width == 4 ? read_values<float>(escapes, section, tile)
+                    : read_values<double>(escapes, section, tile);
 }
 
 }  // namespace sluice::pack

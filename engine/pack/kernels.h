@@ -1,14 +1,17 @@
 // The loops of the pack codec, which each CPU target supplies. All give the reference's results.
 #pragma once
 
+#include <optional>
+
 #include "engine/pack/format.h"
+#include "engine/pack/prefetch.h"
 #include "engine/range.h"
 #include "engine/special_values.h"
 
 namespace sluice::pack {
 
 inline constexpr size_t kBatch = 64;    // element counts given to kernels are multiples of this
-inline constexpr size_t kOverrun = 64;  // kernels may touch so many bytes after a stream
+inline constexpr size_t kOverrun = 128;  // kernels may touch so many bytes after a stream
 inline constexpr size_t kProbes = 12;
 inline constexpr size_t kSampleRun = kMaxLag + kGroup;  // a group, after what predicts it
 
@@ -22,7 +25,16 @@ struct Grid {
   int coarseness = 0;  // 1 rounds to even multiples of the step
   bool exact = false;  // never together with `coarseness` or `wide`
   bool wide = false;
-  bool expect_escapes = false;  // a hint: it changes the speed alone
+  std::optional<BitsOf<Real>> last_escape{};  // a hint: it changes the speed alone
+};
+
+// `alike` says that all have the same bits; `some` leaves that open.
+enum class Escapes : uint8_t { none, some, alike };
+
+// How a stream's last tile came out, as a guess at the next. It changes the speed alone.
+struct StreamHint {
+  bool narrow = true;  // one slice, and no shift
+  unsigned shift = 0;
 };
 
 // One stream of one tile. The `row` words before `words` are those of earlier tiles, or zeros,
@@ -31,15 +43,18 @@ struct Stream {
   uint32_t* words = nullptr;
   size_t count = kTile;
   Predictor predictor{};
-  Bytes upcoming{};           // to prefetch meanwhile
-  bool expect_narrow = true;  // a hint, which encoding updates: one slice will do
+  Prefetch prefetch{};
+  Prefetch early{};
+  StreamHint last{};  // which encoding updates
 };
 
 template <class Real>
 struct RealKernels {
-  // Fills `escapes` and returns true if there are any; their words are then undefined.
-  bool (*quantise)(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
-                   EscapeMask& escapes);
+  // Fills `escapes` if there are any; their words are then undefined.
+  Escapes (*quantise)(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                      EscapeMask& escapes);
+  // Gives every escaped element of a whole tile the same bits.
+  void (*spread_escape)(const EscapeMask& escapes, BitsOf<Real> value, std::byte* tile);
   void (*extend_range)(const SpecialValues<Real>& special, const std::byte* in, size_t count,
                        Range& range);
   // scores[i] says how unlike the probes are to the elements `count - i` places before them.
@@ -52,12 +67,15 @@ struct Kernels {
   RealKernels<double> f64;
   // For the mappings that are no grid.
   void (*split)(Mapping mapping, const std::byte* in, size_t count, Words words);
-  // Turns a whole tile of words into elements.
-  void (*restore)(const Parameters& parameters, Words words, std::byte* out);
-  // Both return the end of the stream; decoding returns null if it is malformed or passes `end`.
+  // Gives each escaped element of a whole tile the word before it, so that a run costs nothing to
+  // predict. `before` is the word before the first.
+  void (*bridge_escapes)(const EscapeMask& escapes, uint32_t before, uint32_t* words);
+  // Returns the end of the stream.
   std::byte* (*encode_stream)(Stream& stream, std::byte* out);
-  const std::byte* (*decode_stream)(const Stream& stream, const std::byte* in,
-                                    const std::byte* end);
+  // Writes a whole tile of elements, and its words if there is a row. Returns the end of the
+  // streams, or null if they are malformed or longer than `coded`.
+  const std::byte* (*decode_tile)(const Parameters& parameters, Words words, Bytes coded,
+                                  std::byte* out);
   // The planes that the last group of each of a sample's runs would take.
   size_t (*count_planes)(const Stream& sample, size_t runs);
 

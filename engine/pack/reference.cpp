@@ -12,8 +12,8 @@ using Slice = std::array<uint8_t, kTile>;
 using Widths = std::array<unsigned, kGroups>;
 
 template <class Real>
-bool quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
-              EscapeMask& escapes) {
+Escapes quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                 EscapeMask& escapes) {
   const double step = power_of_two(grid.exponent + grid.coarseness);
   escapes = {};
   for (size_t i = 0; i < count; ++i, in += sizeof(Real)) {
@@ -27,7 +27,22 @@ bool quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words w
     words[0][i] = static_cast<uint32_t>(q);
     if (grid.wide) words[1][i] = static_cast<uint32_t>((q + (int64_t{1} << 31)) >> 32);
   }
-  return escapes != EscapeMask{};
+  return escapes == EscapeMask{} ? Escapes::none : Escapes::some;
+}
+
+bool is_escaped(const EscapeMask& escapes, size_t i) { return (escapes[i / 64] >> (i % 64) & 1) != 0; }
+
+void bridge_escapes(const EscapeMask& escapes, uint32_t before, uint32_t* words) {
+  for (size_t i = 0; i < kTile; ++i) {
+    if (is_escaped(escapes, i)) words[i] = i == 0 ? before : words[i - 1];
+  }
+}
+
+template <class Real>
+void spread_escape(const EscapeMask& escapes, BitsOf<Real> value, std::byte* tile) {
+  for (size_t i = 0; i < kTile; ++i) {
+    if (is_escaped(escapes, i)) put(tile + i * sizeof value, value);
+  }
 }
 
 void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
@@ -226,6 +241,17 @@ const std::byte* decode_stream(const Stream& stream, const std::byte* in, const 
   return reader.failed || header >= 2 * kSeedsFlag ? nullptr : reader.in;
 }
 
+const std::byte* decode_tile(const Parameters& parameters, Words words, Bytes coded,
+                             std::byte* out) {
+  const std::byte* in = coded.data();
+  for (size_t s = 0; s < streams_of(parameters.mapping); ++s) {
+    in = decode_stream({words[s], kTile, parameters.predictor}, in, coded.data() + coded.size());
+    if (in == nullptr) return nullptr;
+  }
+  restore(parameters, words, out);
+  return in;
+}
+
 template <class Real>
 void extend_range(const SpecialValues<Real>& special, const std::byte* in, size_t count,
                   Range& range) {
@@ -256,16 +282,15 @@ void score_rows(const std::array<const std::byte*, kProbes>& probes, size_t coun
   }
 }
 
+template <class Real>
+constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>, extend_range<Real>,
+                                         score_rows<Real>};
+
 }  // namespace
 
 const Kernels& reference_kernels() {
-  static constexpr Kernels kKernels{{quantise<float>, extend_range<float>, score_rows<float>},
-                                    {quantise<double>, extend_range<double>, score_rows<double>},
-                                    split,
-                                    restore,
-                                    encode_stream,
-                                    decode_stream,
-                                    count_planes};
+  static constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split, bridge_escapes,
+                                    encode_stream, decode_tile, count_planes};
   return kKernels;
 }
 

@@ -32,7 +32,8 @@ WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     }
   }
   EscapeMask mask;
-  if (Mapper(plan).map(elements.data(), count, false, {words_[0].data(), words_[1].data()}, mask)) {
+  const Words words{words_[0].data(), words_[1].data()};
+  if (Mapper(plan).map(elements.data(), count, false, words, mask) != Escapes::none) {
     for (const uint64_t bits : mask) escapes_ += std::popcount(bits);
     escapes_ = escapes_ * elements_ / count;
   }

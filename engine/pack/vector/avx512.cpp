@@ -7,7 +7,9 @@
 
 #include "engine/pack/vector/prelude.h"
 
-SLUICE_BEGIN_TARGET("avx512f,avx512bw,avx512vl,avx512dq,avx2,bmi,bmi2,lzcnt,popcnt")
+// Ice Lake, Zen 4 and later.
+SLUICE_BEGIN_TARGET(
+    "avx512f,avx512bw,avx512vl,avx512dq,avx512vbmi,avx512vbmi2,gfni,avx2,bmi,bmi2,lzcnt,popcnt")
 namespace sluice::pack {
 namespace {
 
@@ -23,8 +25,9 @@ SLUICE_INLINE uint64_t top_bits(U8 bytes) { return _mm512_movepi8_mask(raw(bytes
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm512_movepi32_mask(raw(lanes)); }
 
 SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm512_cvtps_epi32(values)); }
-SLUICE_INLINE F64 to_doubles(const uint32_t* ints) {
-  return _mm512_cvtepi32_pd(read<__m256i>(ints));
+SLUICE_INLINE Pair<F64> to_doubles(U32 ints) {
+  return {_mm512_cvtepi32_pd(_mm512_castsi512_si256(raw(ints))),
+          _mm512_cvtepi32_pd(_mm512_extracti64x4_epi64(raw(ints), 1))};
 }
 
 SLUICE_INLINE F32 lesser_real(F32 value, F32 kept) { return _mm512_min_ps(value, kept); }
@@ -52,6 +55,7 @@ SLUICE_INLINE U32 even_words(Pair<U32> pair) {
 SLUICE_INLINE U32 odd_words(Pair<U32> pair) {
   return pick(pair, U32{1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31});
 }
+SLUICE_INLINE U32 odd_words_in_any_order(Pair<U32> pair) { return odd_words(pair); }
 SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
   const U32 sources{0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23};
   return {pick({even, odd}, sources), pick({even, odd}, sources + 8)};
@@ -61,15 +65,11 @@ SLUICE_INLINE Pair<U8> zip_groups(U8 a, U8 b) {
   return {as<U8>(_mm512_unpacklo_epi8(raw(a), raw(b))),
           as<U8>(_mm512_unpackhi_epi8(raw(a), raw(b)))};
 }
-SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) {
-  return {as<U32>(_mm512_unpacklo_epi32(raw(a), raw(b))),
-          as<U32>(_mm512_unpackhi_epi32(raw(a), raw(b)))};
-}
 
 SLUICE_INLINE U32 gather_quarters(U32 lanes) {
   return permute(lanes, U32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
-SLUICE_INLINE U32 deal_quarters(U32 lanes) { return gather_quarters(lanes); }
+
 
 SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
   return as<I8>(gather_quarters(as<U32>(
@@ -82,24 +82,106 @@ SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
 SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) {
   return as<U8>(_mm512_shuffle_epi8(raw(bytes), _mm512_broadcast_i32x4(as<__m128i>(sources))));
 }
-SLUICE_INLINE Groups split_groups(U8 bytes) {
-  return {as<Group>(_mm512_castsi512_si128(raw(bytes))),
-          as<Group>(_mm512_extracti32x4_epi32(raw(bytes), 1)),
-          as<Group>(_mm512_extracti32x4_epi32(raw(bytes), 2)),
-          as<Group>(_mm512_extracti32x4_epi32(raw(bytes), 3))};
+SLUICE_INLINE U8 look_up(Group table, U8 indices) {
+  return as<U8>(_mm512_shuffle_epi8(_mm512_broadcast_i32x4(as<__m128i>(table)), raw(indices)));
 }
-SLUICE_INLINE U8 join_groups(const Groups& groups) {
-  const __m256i low = _mm256_set_m128i(as<__m128i>(groups[1]), as<__m128i>(groups[0]));
-  const __m256i high = _mm256_set_m128i(as<__m128i>(groups[3]), as<__m128i>(groups[2]));
-  return as<U8>(_mm512_inserti64x4(_mm512_castsi256_si512(low), high, 1));
+SLUICE_INLINE U8 permute_bytes(U8 bytes, U32 sources) {
+  return as<U8>(_mm512_permutexvar_epi8(raw(sources), raw(bytes)));
 }
 
-SLUICE_INLINE GroupSizes plane_bytes_of(U16 planes) {
-  const uint32_t used = _mm512_test_epi16_mask(raw(planes), raw(planes));
-  GroupSizes sizes{};
-  for (size_t k = 0; k < kVectorGroups; ++k) sizes[k] = 64 - 2 * _lzcnt_u32(used >> (8 * k) & 255);
-  return sizes;
+SLUICE_INLINE Quad split_bytes(Quad words) {
+  // Group k of each vector becomes its bytes k; then the groups are transposed.
+  const U32 sources = U32{0, 16, 32, 48, 1, 17, 33, 49, 2, 18, 34, 50, 3, 19, 35, 51};
+  for (U32& lanes : words) {
+    lanes = as<U32>(permute_bytes(as<U8>(lanes), sources * 0x01010101 + 0x0c080400));
+  }
+  const __m512i a = _mm512_shuffle_i32x4(raw(words[0]), raw(words[1]), 0x44);
+  const __m512i b = _mm512_shuffle_i32x4(raw(words[2]), raw(words[3]), 0x44);
+  const __m512i c = _mm512_shuffle_i32x4(raw(words[0]), raw(words[1]), 0xee);
+  const __m512i d = _mm512_shuffle_i32x4(raw(words[2]), raw(words[3]), 0xee);
+  return {as<U32>(_mm512_shuffle_i32x4(a, b, 0x88)), as<U32>(_mm512_shuffle_i32x4(a, b, 0xdd)),
+          as<U32>(_mm512_shuffle_i32x4(c, d, 0x88)), as<U32>(_mm512_shuffle_i32x4(c, d, 0xdd))};
 }
+SLUICE_INLINE Quad join_bytes(Quad bytes) {
+  for (U32& lanes : bytes) lanes = gather_quarters(lanes);
+  const Pair<U8> even = zip_groups(as<U8>(bytes[0]), as<U8>(bytes[2]));
+  const Pair<U8> odd = zip_groups(as<U8>(bytes[1]), as<U8>(bytes[3]));
+  const Pair<U8> low = zip_groups(even.first, odd.first);
+  const Pair<U8> high = zip_groups(even.second, odd.second);
+  return {as<U32>(low.first), as<U32>(low.second), as<U32>(high.first), as<U32>(high.second)};
+}
+
+// Bit i of byte j of each 64-bit lane becomes bit j of its byte 7 - i.
+SLUICE_INLINE U8 turn_bits(U8 bytes) {
+  return as<U8>(_mm512_gf2p8affine_epi64_epi8(raw(U64{} + 0x8040201008040201), raw(bytes), 0));
+}
+
+// These four stand in for plain_planes.h.
+SLUICE_INLINE Batch to_planes(Batch bytes) {
+  const Group reversed{7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8};
+  const Group zipped{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
+  return {shuffle_groups(turn_bits(shuffle_groups(bytes[0], reversed)), zipped)};
+}
+
+SLUICE_INLINE Batch from_planes(Batch planes) {
+  const Group unzipped{14, 12, 10, 8, 6, 4, 2, 0, 15, 13, 11, 9, 7, 5, 3, 1};
+  return {turn_bits(shuffle_groups(planes[0], unzipped))};
+}
+
+// For each batch, a bit for each plane that is written.
+SLUICE_INLINE std::array<uint32_t, kTile / kBatch> plane_masks(const GroupBytes& widths) {
+  const U8 masks = look_up(Group{0, 1, 3, 7, 15, 31, 63, 127, 255}, read<U8>(widths.data()));
+  auto stored = as<std::array<uint32_t, kTile / kBatch>>(masks);
+  // Loads are cheaper than the extractions that compilers make of them.
+  asm("" : "+m"(stored));
+  return stored;
+}
+
+SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths, std::byte* out) {
+  for (const uint32_t mask : plane_masks(widths)) {
+    // Merging into the source avoids a false dependency on Zen 4 and 5.
+    const auto all = read<__m512i>(planes);
+    write(out, _mm512_mask_compress_epi16(all, mask, all));
+    out += size_t{2} * __builtin_popcount(mask);
+    planes += kBatch;
+  }
+}
+
+struct PlaneReader {
+  std::array<uint32_t, kTile / kBatch> masks;
+
+  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) : masks(plane_masks(widths)) {}
+
+  SLUICE_INLINE Batch next(size_t group, const std::byte*& in) const {
+    const uint32_t mask = masks[group / kVectorGroups];
+    const __m512i planes = _mm512_maskz_expand_epi16(mask, read<__m512i>(in));
+    in += size_t{2} * __builtin_popcount(mask);
+    return {as<U8>(planes)};
+  }
+};
+
+SLUICE_INLINE uint32_t empty_planes(Batch planes) {
+  return _mm512_cmpeq_epi16_mask(raw(planes[0]), __m512i{});
+}
+
+struct ByteSum {
+  U32 sums;
+  U32 fours;
+  U32 eights;
+
+  SLUICE_INLINE explicit ByteSum(uint32_t seed) : sums(U32{} + seed), fours(), eights() {}
+
+  SLUICE_INLINE U32 next(const uint8_t* bytes) {
+    const U32 windows = U32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
+    const auto near = as<U8>(_mm512_castsi256_si512(read<__m256i>(bytes - 3)));
+    const __m512i twos =
+        _mm512_maddubs_epi16(raw(U8{} + 1), raw(permute_bytes(near, windows + 0x03020100)));
+    const Pair<U32> last{fours, eights};
+    fours = as<U32>(_mm512_madd_epi16(twos, raw(U16{} + 1)));
+    eights = fours + as<U32>(_mm512_alignr_epi32(raw(fours), raw(last.first), 12));
+    return sums += eights + as<U32>(_mm512_alignr_epi32(raw(eights), raw(last.second), 8));
+  }
+};
 
 struct RunningSum {
   U32 carry;

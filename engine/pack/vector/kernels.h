@@ -7,13 +7,14 @@
 #include "engine/pack/vector/stream_encoder.h"
 #include "engine/pack/vector/stream_decoder.h"
 #include "engine/pack/vector/mappings.h"
+#include "engine/pack/vector/tile_decoder.h"
+#include "engine/pack/vector/escapes.h"
 #include "engine/pack/vector/surveys.h"
 // clang-format on
 
-inline constexpr Kernels kKernels{{quantise<float>, extend_range<float>, score_rows<float>},
-                                  {quantise<double>, extend_range<double>, score_rows<double>},
-                                  split,
-                                  restore,
-                                  encode_stream,
-                                  decode_stream,
-                                  count_planes};
+template <class Real>
+inline constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>,
+                                                extend_range<Real>, score_rows<Real>};
+
+inline constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split, bridge_escapes,
+                                  encode_stream, decode_tile, count_planes};

@@ -20,7 +20,14 @@ inline constexpr size_t kLanes = kVectorBytes / sizeof(uint32_t);
 inline constexpr size_t kVectorGroups = kVectorBytes / kGroup;
 
 using Groups = std::array<Group, kVectorGroups>;
-using GroupSizes = std::array<unsigned, kVectorGroups>;
+using GroupBytes = std::array<uint8_t, kGroups>;      // one for each group of a tile
+using Batch = std::array<U8, kBatch / kVectorBytes>;  // of a slice
+using Quad = std::array<U32, 4>;                      // the words of one vector of a slice
+
+template <class Real>
+using RealsOf = std::conditional_t<sizeof(Real) == 4, F32, F64>;
+template <class Real>
+using BitVectorOf = std::conditional_t<sizeof(Real) == 4, U32, U64>;
 
 template <class Vector>
 struct Pair {
@@ -43,6 +50,16 @@ SLUICE_INLINE Vector read(const void* from) {
 template <class Vector>
 SLUICE_INLINE void write(void* to, Vector vector) {
   std::memcpy(to, &vector, sizeof vector);
+}
+
+SLUICE_INLINE Batch read_batch(const uint8_t* from) {
+  Batch batch;
+  for (size_t k = 0; k < batch.size(); ++k) batch[k] = read<U8>(from + k * kVectorBytes);
+  return batch;
+}
+
+SLUICE_INLINE void write_batch(uint8_t* to, Batch batch) {
+  for (size_t k = 0; k < batch.size(); ++k) write(to + k * kVectorBytes, batch[k]);
 }
 
 template <class Vector>

@@ -2,11 +2,9 @@
 #pragma once
 
 // The first half of a tile is prefetched while the tile before is packed, and the second half here.
-SLUICE_INLINE void prefetch_ahead(const std::byte* elements, size_t width) {
-  const uintptr_t ahead = reinterpret_cast<uintptr_t>(elements) + kTile * width / 2;
-  for (size_t line = 0; line < kLanes * width; line += 64) {
-    __builtin_prefetch(reinterpret_cast<const void*>(ahead + line));  // NOLINT(*-no-int-to-ptr)
-  }
+SLUICE_INLINE void prefetch_ahead(const std::byte* batch, size_t width) {
+  const uintptr_t ahead = reinterpret_cast<uintptr_t>(batch) + kTile * width / 2;
+  for (size_t line = 0; line < kBatch * width; line += 64) prefetch_line(ahead + line);
 }
 
 // kLanes elements of either type. Doubles are tested as 32-bit halves, at the pace of floats.
@@ -21,6 +19,8 @@ struct Elements<float> {
 
   static uint32_t key_of(uint32_t value) { return value; }
   [[nodiscard]] SLUICE_INLINE U32 keys() const { return bits; }
+  [[nodiscard]] SLUICE_INLINE U32 tops() const { return bits; }
+  [[nodiscard]] SLUICE_INLINE U32 tops_in_any_order() const { return bits; }
   [[nodiscard]] SLUICE_INLINE I32 equal(uint32_t value) const { return bits == value; }
   [[nodiscard]] SLUICE_INLINE I32 reach(uint32_t magnitude) const {
     return as<I32>(bits & 0x7fffffff) > static_cast<int32_t>(magnitude - 1);
@@ -43,6 +43,8 @@ struct Elements<double> {
     return static_cast<uint32_t>(value >> 32) | (static_cast<uint32_t>(value) != 0 ? 1 : 0);
   }
   [[nodiscard]] SLUICE_INLINE U32 keys() const { return high | lesser(low, U32{} + 1); }
+  [[nodiscard]] SLUICE_INLINE U32 tops() const { return high; }
+  [[nodiscard]] SLUICE_INLINE U32 tops_in_any_order() const { return odd_words_in_any_order(raw); }
   [[nodiscard]] SLUICE_INLINE I32 equal(uint64_t value) const {
     return (high == static_cast<uint32_t>(value >> 32)) & (low == static_cast<uint32_t>(value));
   }
@@ -99,41 +101,70 @@ struct Rounder<double, kWide, kCoarse> {
   }
 };
 
-// Rounds while it watches for anything that might escape. Returns true if nothing did.
-template <class Real, bool kExact, class Round>
-bool round_ordinary(const SpecialValues<Real>& special, const Round rounder, const std::byte* in,
-                    size_t count) {
-  using Special = SpecialValues<Real>;
-  const uint32_t first_fill = Elements<Real>::key_of(special.fills[0]);
-  const uint32_t second_fill = Elements<Real>::key_of(special.fills[1]);
-  U32 largest{};
-  U32 least_positive = ~U32{};
-  I32 least_negative{};
-  U32 off_first_fill = ~U32{};
-  U32 off_second_fill = ~U32{};
-  U32 any_moved{};
-#pragma GCC unroll 4
-  for (size_t i = 0; i < count; i += kLanes) {
-    prefetch_ahead(in + i * sizeof(Real), sizeof(Real));
-    const Elements<Real> elements(in + i * sizeof(Real));
-    const I32 moved = rounder.round(elements, i);
-    const U32 keys = elements.keys();
-    largest = greater(largest, keys + keys);
-    least_positive = lesser(least_positive, keys - 1);
-    least_negative = lesser(least_negative, as<I32>(keys));
-    off_first_fill = lesser(off_first_fill, keys ^ first_fill);
-    off_second_fill = lesser(off_second_fill, keys ^ second_fill);
-    if (kExact) any_moved |= as<U32>(moved);
+// The top 32 bits of a value, without the sign: they sort by magnitude.
+template <class Bits>
+uint32_t size_of(Bits bits) {
+  return static_cast<uint32_t>(bits >> (8 * sizeof bits - 32)) << 1;
+}
+
+template <class Real>
+bool holds_value(const std::byte* in, size_t count, BitsOf<Real> value) {
+  using Bits = BitVectorOf<Real>;
+  Bits found{};
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count * sizeof(Real); i += kVectorBytes) {
+    found |= as<Bits>(read<Bits>(in + i) == value);
   }
-  // The other two fill values, which are usually huge, count as a limit on the magnitude.
-  const auto limit = std::min(special.too_large, std::min(special.fills[2] & ~Special::kSign,
-                                                          special.fills[3] & ~Special::kSign));
-  const uint32_t normal = Elements<Real>::key_of(Special::kSmallestNormal);
-  I32 suspect = as<I32>(any_moved) | (lesser(off_first_fill, off_second_fill) == 0);
-  suspect |= largest >= 2 * (Elements<Real>::key_of(limit) & ~1U);
-  suspect |= least_positive < normal - 1;
-  suspect |= least_negative < static_cast<int32_t>(0x80000000 | normal);
-  return lane_bits(suspect) == 0;
+  return top_bits(as<U8>(found)) != 0;
+}
+
+// Subnormals and -0.
+template <class Real>
+bool holds_tiny(const std::byte* in, size_t count) {
+  using Bits = BitVectorOf<Real>;
+  Bits found{};
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count * sizeof(Real); i += kVectorBytes) {
+    const Bits bits = read<Bits>(in + i);
+    found |= (bits & SpecialValues<Real>::kInfinity) == 0 ? bits : Bits{};
+  }
+  return top_bits(as<U8>(as<U32>(found) != 0)) != 0;
+}
+
+// Rounds, and watches only the extremes of the magnitudes; it looks again for those special values
+// that lie between them. With `kMarks` it marks the grid's last escape wherever that recurs.
+// Returns true if nothing else escapes.
+template <class Real, bool kExact, bool kMarks, class Round>
+bool round_ordinary(const Grid<Real>& grid, const Round rounder, const std::byte* in, size_t count,
+                    EscapeMask& escapes) {
+  const BitsOf<Real> expected = grid.last_escape.value_or(0);
+  U32 largest{};
+  U32 least = ~U32{};
+  U32 any_moved{};
+  for (size_t batch = 0; batch < count; batch += kBatch) {
+    prefetch_ahead(in + batch * sizeof(Real), sizeof(Real));
+    uint64_t bits = 0;
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < kBatch; lane += kLanes) {
+      const Elements<Real> elements(in + (batch + lane) * sizeof(Real));
+      const U32 moved = as<U32>(rounder.round(elements, batch + lane));
+      const U32 marked = kMarks ? as<U32>(elements.equal(expected)) : U32{};
+      const U32 tops = kMarks ? elements.tops() : elements.tops_in_any_order();
+      largest = greater(largest, (tops + tops) & ~marked);
+      least = lesser(least, (tops + tops) | marked);
+      if (kExact) any_moved |= moved & ~marked;
+      if (kMarks) bits |= uint64_t{lane_bits(as<I32>(marked))} << lane;
+    }
+    if (kMarks) escapes[batch / kBatch] = bits;
+  }
+  const SpecialValues<Real>& special = grid.special;
+  if (lane_bits(as<I32>(any_moved) | (largest >= size_of(special.too_large))) != 0) return false;
+  for (const auto fill : special.fills) {
+    const bool between =
+        lane_bits(largest >= size_of(fill)) != 0 && lane_bits(least <= size_of(fill)) != 0;
+    if (between && !(kMarks && fill == expected) && holds_value<Real>(in, count, fill)) return false;
+  }
+  return lane_bits(least < size_of(special.kSmallestNormal)) == 0 || !holds_tiny<Real>(in, count);
 }
 
 template <class Real, bool kExact, class Round>
@@ -141,12 +172,10 @@ bool round_and_mark(const SpecialValues<Real> special, const Round rounder, cons
                     size_t count, EscapeMask& escapes) {
   const auto normal = static_cast<int32_t>(Elements<Real>::key_of(special.kSmallestNormal));
   uint64_t any = 0;
-  for (size_t i = count / kBatch; i < escapes.size(); ++i) escapes[i] = 0;
   for (size_t batch = 0; batch < count; batch += kBatch) {
     uint64_t bits = 0;
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < kBatch; lane += kLanes) {
-      prefetch_ahead(in + (batch + lane) * sizeof(Real), sizeof(Real));
       const Elements<Real> elements(in + (batch + lane) * sizeof(Real));
       const I32 moved = rounder.round(elements, batch + lane);
       const U32 keys = elements.keys();
@@ -161,18 +190,25 @@ bool round_and_mark(const SpecialValues<Real> special, const Round rounder, cons
 }
 
 template <class Real, bool kWide, bool kCoarse, bool kExact>
-bool quantise_as(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
-                 EscapeMask& escapes) {
+Escapes quantise_as(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                    EscapeMask& escapes) {
   const Rounder<Real, kWide, kCoarse> rounder(grid.exponent + grid.coarseness, words);
-  if (!grid.expect_escapes && round_ordinary<Real, kExact>(grid.special, rounder, in, count)) {
-    return false;
+  if (!grid.last_escape && round_ordinary<Real, kExact, false>(grid, rounder, in, count, escapes)) {
+    return Escapes::none;
   }
-  return round_and_mark<Real, kExact>(grid.special, rounder, in, count, escapes);
+  escapes = {};
+  if (grid.last_escape && round_ordinary<Real, kExact, true>(grid, rounder, in, count, escapes)) {
+    uint64_t any = 0;
+    for (const uint64_t bits : escapes) any |= bits;
+    return any == 0 ? Escapes::none : Escapes::alike;
+  }
+  const bool any = round_and_mark<Real, kExact>(grid.special, rounder, in, count, escapes);
+  return any ? Escapes::some : Escapes::none;
 }
 
 template <class Real>
-bool quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
-              EscapeMask& escapes) {
+Escapes quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                 EscapeMask& escapes) {
   constexpr bool kDouble = sizeof(Real) == 8;
   const bool coarse = grid.coarseness != 0;
   auto kernel =
@@ -188,52 +224,28 @@ bool quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Words w
 SLUICE_INLINE U32 sign_to_bottom(U32 bits) { return bits << 1 | bits >> 31; }
 SLUICE_INLINE U32 sign_to_top(U32 word) { return word >> 1 | word << 31; }
 
-inline void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
-  if (mapping == Mapping::ints) std::memcpy(words[0], in, count * sizeof(uint32_t));
-  for (size_t i = 0; i < count && mapping == Mapping::bits32; i += kLanes) {
-    prefetch_ahead(in + i * sizeof(float), sizeof(float));
-    write(words[0] + i, sign_to_bottom(read<U32>(in + i * sizeof(float))));
-  }
-  for (size_t i = 0; i < count && mapping == Mapping::bits64; i += kLanes) {
-    prefetch_ahead(in + i * sizeof(double), sizeof(double));
-    const Elements<double> elements(in + i * sizeof(double));
-    write(words[0] + i, elements.low);
-    write(words[1] + i, sign_to_bottom(elements.high));
-  }
-}
-
 template <Mapping kMapping>
-void restore_as(int exponent, Words words, std::byte* out) {
-  const double step = power_of_two(exponent);
-  const auto narrow_step = static_cast<float>(step);
-#pragma GCC unroll 4
-  for (size_t i = 0; i < kTile; i += kLanes, out += kLanes * element_bytes(kMapping)) {
-    prefetch_ahead(out, element_bytes(kMapping));
-    const U32 word = read<U32>(words[0] + i);
-    if constexpr (kMapping == Mapping::ints) {
-      write(out, word);
-    } else if constexpr (kMapping == Mapping::bits32) {
-      write(out, sign_to_top(word));
-    } else if constexpr (kMapping == Mapping::grid32) {
-      write(out, __builtin_convertvector(as<I32>(word), F32) * narrow_step);
-    } else if constexpr (kMapping == Mapping::bits64) {
-      const Pair<U32> pair = interleave(word, sign_to_top(read<U32>(words[1] + i)));
-      write(out, pair.first);
-      write(out + kVectorBytes, pair.second);
-    } else {
-      for (size_t half = 0; half < 2; ++half) {
-        F64 steps = to_doubles(words[0] + i + half * kLanes / 2);
-        if (streams_of(kMapping) == 2)
-          steps += to_doubles(words[1] + i + half * kLanes / 2) * 0x1p32;
-        write(out + half * kVectorBytes, steps * step);
+void split_as(const std::byte* in, size_t count, const Words words) {
+  constexpr size_t kWidth = element_bytes(kMapping);
+  for (size_t batch = 0; batch < count; batch += kBatch) {
+    prefetch_ahead(in + batch * kWidth, kWidth);
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < kBatch; lane += kLanes) {
+      const size_t i = batch + lane;
+      if constexpr (kMapping == Mapping::bits64) {
+        const Elements<double> elements(in + i * kWidth);
+        write(words[0] + i, elements.low);
+        write(words[1] + i, sign_to_bottom(elements.high));
+      } else {
+        const U32 bits = read<U32>(in + i * kWidth);
+        write(words[0] + i, kMapping == Mapping::ints ? bits : sign_to_bottom(bits));
       }
     }
   }
 }
 
-inline void restore(const Parameters& parameters, Words words, std::byte* out) {
-  static constexpr std::array kByMapping{
-      restore_as<Mapping::ints>,   restore_as<Mapping::bits32>, restore_as<Mapping::bits64>,
-      restore_as<Mapping::grid32>, restore_as<Mapping::grid64>, restore_as<Mapping::wide_grid64>};
-  kByMapping[static_cast<size_t>(parameters.mapping)](parameters.exponent, words, out);
+inline void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
+  static constexpr std::array kByMapping{split_as<Mapping::ints>, split_as<Mapping::bits32>,
+                                         split_as<Mapping::bits64>};
+  kByMapping[static_cast<size_t>(mapping)](in, count, words);
 }

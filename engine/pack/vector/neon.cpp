@@ -19,8 +19,9 @@ SLUICE_INLINE uint32_t lane_bits(I32 lanes) {
 }
 
 SLUICE_INLINE I32 nearest(F32 values) { return vcvtnq_s32_f32(values); }
-SLUICE_INLINE F64 to_doubles(const uint32_t* ints) {
-  return vcvtq_f64_s64(vmovl_s32(read<int32x2_t>(ints)));
+SLUICE_INLINE Pair<F64> to_doubles(U32 ints) {
+  return {vcvtq_f64_s64(vmovl_s32(vget_low_s32(as<I32>(ints)))),
+          vcvtq_f64_s64(vmovl_high_s32(as<I32>(ints)))};
 }
 
 // A compare and a select, since fminnm does not pass over a signalling NaN.
@@ -37,11 +38,12 @@ SLUICE_INLINE U32 shift_left(U32 lanes, U32 by) { return lanes << by; }
 SLUICE_INLINE U32 shift_right(U32 lanes, U32 by) { return lanes >> by; }
 
 SLUICE_INLINE U32 permute(U32 lanes, U32 sources) {
-  return as<U32>(vqtbl1q_u8(as<U8>(lanes), as<U8>(sources * 0x04040404 + 0x03020100)));
+  return as<U32>(vqtbl1q_u8(as<U8>(lanes), as<U8>(sources % kLanes * 0x04040404 + 0x03020100)));
 }
 
 SLUICE_INLINE U32 even_words(Pair<U32> pair) { return vuzp1q_u32(pair.first, pair.second); }
 SLUICE_INLINE U32 odd_words(Pair<U32> pair) { return vuzp2q_u32(pair.first, pair.second); }
+SLUICE_INLINE U32 odd_words_in_any_order(Pair<U32> pair) { return odd_words(pair); }
 SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
   return {vzip1q_u32(even, odd), vzip2q_u32(even, odd)};
 }
@@ -56,17 +58,48 @@ SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
 }
 
 SLUICE_INLINE Pair<U8> zip_groups(U8 a, U8 b) { return {vzip1q_u8(a, b), vzip2q_u8(a, b)}; }
-SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) { return interleave(a, b); }
-SLUICE_INLINE U32 gather_quarters(U32 lanes) { return lanes; }
-SLUICE_INLINE U32 deal_quarters(U32 lanes) { return lanes; }
+SLUICE_INLINE Pair<U16> zip_groups(U16 a, U16 b) { return {vzip1q_u16(a, b), vzip2q_u16(a, b)}; }
+SLUICE_INLINE Pair<U8> unzip(U8 a, U8 b) { return {vuzp1q_u8(a, b), vuzp2q_u8(a, b)}; }
 
 SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) { return vqtbl1q_u8(bytes, sources); }
-SLUICE_INLINE Groups split_groups(U8 bytes) { return {bytes}; }
+SLUICE_INLINE U8 look_up(Group table, U8 indices) { return vqtbl1q_u8(table, indices); }
 SLUICE_INLINE U8 join_groups(const Groups& groups) { return groups[0]; }
 
-SLUICE_INLINE GroupSizes plane_bytes_of(U16 planes) {
-  return {vmaxvq_u16(as<U16>(planes != 0) & U16{2, 4, 6, 8, 10, 12, 14, 16})};
+SLUICE_INLINE Quad split_bytes(Quad words) {
+  const Pair<U8> low = unzip(as<U8>(words[0]), as<U8>(words[1]));
+  const Pair<U8> high = unzip(as<U8>(words[2]), as<U8>(words[3]));
+  const Pair<U8> even = unzip(low.first, high.first);
+  const Pair<U8> odd = unzip(low.second, high.second);
+  return {as<U32>(even.first), as<U32>(odd.first), as<U32>(even.second), as<U32>(odd.second)};
 }
+SLUICE_INLINE Quad join_bytes(Quad bytes) {
+  const Pair<U8> even = zip_groups(as<U8>(bytes[0]), as<U8>(bytes[2]));
+  const Pair<U8> odd = zip_groups(as<U8>(bytes[1]), as<U8>(bytes[3]));
+  const Pair<U8> low = zip_groups(even.first, odd.first);
+  const Pair<U8> high = zip_groups(even.second, odd.second);
+  return {as<U32>(low.first), as<U32>(low.second), as<U32>(high.first), as<U32>(high.second)};
+}
+
+SLUICE_INLINE uint32_t empty_planes(Batch planes) {
+  const U8 weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const U8 low = as<U8>(as<U8>(vpmaxq_u8(planes[0], planes[1])) == 0) & weights;
+  const U8 high = as<U8>(as<U8>(vpmaxq_u8(planes[2], planes[3])) == 0) & weights;
+  const U8 twos = vpaddq_u8(low, high);
+  const U8 fours = vpaddq_u8(twos, twos);
+  return as<U32>(vpaddq_u8(fours, fours))[0];
+}
+
+struct ByteSum {
+  I32 sums;
+
+  SLUICE_INLINE explicit ByteSum(uint32_t seed) : sums(as<I32>(U32{} + seed)) {}
+
+  SLUICE_INLINE U32 next(const uint8_t* bytes) {
+    const Group windows{0, 1, 2, 3, 1, 2, 3, 4, 2, 3, 4, 5, 3, 4, 5, 6};
+    sums = vpadalq_s16(sums, vpaddlq_s8(as<I8>(shuffle_groups(read<U8>(bytes - 3), windows))));
+    return as<U32>(sums);
+  }
+};
 
 struct RunningSum {
   U32 carry;
@@ -82,6 +115,8 @@ struct RunningSum {
   }
 };
 
+#include "engine/pack/vector/plain_planes.h"
+// The kernels come last.
 #include "engine/pack/vector/kernels.h"
 
 }  // namespace

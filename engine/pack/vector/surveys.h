@@ -2,9 +2,6 @@
 #pragma once
 
 template <class Real>
-using RealsOf = std::conditional_t<sizeof(Real) == 4, F32, F64>;
-
-template <class Real>
 struct Extremes {
   using Reals = RealsOf<Real>;
   static constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
@@ -20,26 +17,52 @@ struct Extremes {
   }
 };
 
-template <class Real>
-void extend_range(const SpecialValues<Real>& special_values, const std::byte* in, size_t count,
-                  Range& range) {
+// The least and the greatest value; with `kCareful`, of those that are not missing.
+template <class Real, bool kCareful>
+Pair<Real> find_extremes(const SpecialValues<Real> special, const std::byte* in, size_t count) {
   using Reals = RealsOf<Real>;
-  using Bits = std::conditional_t<sizeof(Real) == 4, U32, U64>;
-  const SpecialValues<Real> special = special_values;
-  std::array extremes{Extremes<Real>(), Extremes<Real>()};
-  for (size_t i = 0; i < count * sizeof(Real); i += 2 * kVectorBytes) {
-    for (size_t k = 0; k < 2; ++k) {
-      const Bits bits = read<Bits>(in + i + k * kVectorBytes);
-      auto missing = as<Reals>(bits & ~special.kSign) >= as<Real>(special.too_large);
-      for (const auto fill : special.fills) missing |= bits == fill;
-      const auto values = as<Reals>(bits | as<Bits>(missing));
-      extremes[k].take(values, values);
+  using Bits = BitVectorOf<Real>;
+  std::array extremes{Extremes<Real>(), Extremes<Real>(), Extremes<Real>(), Extremes<Real>()};
+  for (size_t i = 0; i < count * sizeof(Real); i += extremes.size() * kVectorBytes) {
+#pragma GCC unroll 4
+    for (size_t k = 0; k < extremes.size(); ++k) {
+      const std::byte* from = in + i + k * kVectorBytes;
+      if (k * kVectorBytes % 64 == 0) prefetch_line(reinterpret_cast<uintptr_t>(from) + 4096);
+      Bits bits = read<Bits>(from);
+      if (kCareful) {
+        auto missing = as<Reals>(bits & ~special.kSign) >= as<Real>(special.too_large);
+        for (const auto fill : special.fills) missing |= bits == fill;
+        bits |= as<Bits>(missing);
+      }
+      extremes[k].take(as<Reals>(bits), as<Reals>(bits));
     }
   }
-  extremes[0].take(extremes[1].least, extremes[1].most);
-  for (size_t lane = 0; lane < kVectorBytes / sizeof(Real); ++lane) {
-    range.min = lesser<double>(extremes[0].least[lane], range.min);
-    range.max = greater<double>(extremes[0].most[lane], range.max);
+  for (size_t k = 1; k < extremes.size(); ++k) extremes[0].take(extremes[k].least, extremes[k].most);
+  Pair<Real> found{extremes[0].least[0], extremes[0].most[0]};
+  for (size_t lane = 1; lane < kVectorBytes / sizeof(Real); ++lane) {
+    found = {lesser<Real>(extremes[0].least[lane], found.first),
+             greater<Real>(extremes[0].most[lane], found.second)};
+  }
+  return found;
+}
+
+// A missing value matters only as an extreme of its block. Where one is, more tend to follow.
+template <class Real>
+void extend_range(const SpecialValues<Real>& special, const std::byte* in, size_t count,
+                  Range& range) {
+  constexpr size_t kBlock = 16384 / sizeof(Real);
+  for (size_t first = 0; first < count;) {
+    const std::byte* block = in + first * sizeof(Real);
+    size_t length = std::min(kBlock, count - first);
+    Pair<Real> found = find_extremes<Real, false>(special, block, length);
+    if (special.missing(as<BitsOf<Real>>(found.first)) ||
+        special.missing(as<BitsOf<Real>>(found.second))) {
+      length = std::min(8 * kBlock, count - first);
+      found = find_extremes<Real, true>(special, block, length);
+    }
+    range.min = lesser<double>(found.first, range.min);
+    range.max = greater<double>(found.second, range.max);
+    first += length;
   }
 }
 

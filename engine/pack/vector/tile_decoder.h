@@ -1,0 +1,72 @@
+// A tile's streams to its elements. Part of a target: see lanes.h.
+#pragma once
+
+// For the first of two streams.
+struct WordSink {
+  static constexpr bool kKeepsWords = true;
+
+  SLUICE_INLINE void put(size_t /*i*/, U32 /*words*/) const {}
+};
+
+// Turns the words of a tile's last stream into elements.
+template <Mapping kMapping>
+struct ElementSink {
+  static constexpr bool kKeepsWords = false;
+  const uint32_t* low;  // the first stream, if there are two
+  double step;
+  std::byte* out;
+
+  SLUICE_INLINE void put(size_t i, U32 words) const {
+    std::byte* const to = out + i * element_bytes(kMapping);
+    if constexpr (kMapping == Mapping::ints) {
+      write(to, words);
+    } else if constexpr (kMapping == Mapping::bits32) {
+      write(to, sign_to_top(words));
+    } else if constexpr (kMapping == Mapping::grid32) {
+      write(to, __builtin_convertvector(as<I32>(words), F32) * static_cast<float>(step));
+    } else if constexpr (kMapping == Mapping::bits64) {
+      const Pair<U32> pair = interleave(read<U32>(low + i), sign_to_top(words));
+      write(to, pair.first);
+      write(to + kVectorBytes, pair.second);
+    } else {
+      Pair<F64> steps = to_doubles(words);
+      if constexpr (kMapping == Mapping::wide_grid64) {
+        const Pair<F64> lows = to_doubles(read<U32>(low + i));
+        steps = {steps.first * 0x1p32 + lows.first, steps.second * 0x1p32 + lows.second};
+      }
+      write(to, steps.first * step);
+      write(to + kVectorBytes, steps.second * step);
+    }
+  }
+};
+
+template <Mapping kMapping>
+const std::byte* decode_tile_as(const Parameters& parameters, Words words, Bytes coded,
+                                std::byte* out) {
+  constexpr size_t kStreams = streams_of(kMapping);
+  const std::byte* in = coded.data();
+  StreamDecoder decoder;
+  for (size_t s = 0; s < kStreams; ++s) {
+    Stream stream{words[s], kTile, parameters.predictor};
+    stream.early = Prefetch::share(out, element_bytes(kMapping), 2 * s, 2 * kStreams);
+    stream.prefetch = Prefetch::share(out, element_bytes(kMapping), 2 * s + 1, 2 * kStreams);
+    in = decoder.parse(stream, in, coded.data() + coded.size());
+    if (in == nullptr) return nullptr;
+    if (s + 1 < kStreams) {
+      decoder.finish(stream, WordSink{});
+    } else {
+      const double step = power_of_two(parameters.exponent);
+      decoder.finish(stream, ElementSink<kMapping>{words[0], step, out});
+    }
+  }
+  return in;
+}
+
+inline const std::byte* decode_tile(const Parameters& parameters, Words words, Bytes coded,
+                                    std::byte* out) {
+  static constexpr std::array kByMapping{
+      decode_tile_as<Mapping::ints>,   decode_tile_as<Mapping::bits32>,
+      decode_tile_as<Mapping::bits64>, decode_tile_as<Mapping::grid32>,
+      decode_tile_as<Mapping::grid64>, decode_tile_as<Mapping::wide_grid64>};
+  return kByMapping[static_cast<size_t>(parameters.mapping)](parameters, words, coded, out);
+}
