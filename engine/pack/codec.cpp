@@ -93,17 +93,22 @@ class TileEncoder {
     EscapeMask escapes;
     const Escapes kind = mapper_.map(in, count, tile_++ < plan_.coarse_tiles, words, escapes);
     const size_t streams = streams_of(plan_.mapping);
+    const Prefetch ahead = Prefetch::coming_tile(in, width).part(1, kEncoderShares, kEncoderShares);
+    const Prefetch code = Prefetch::after(out, last_bytes_, last_bytes_);
     std::byte* end = out;
     for (size_t s = 0; s < streams; ++s) {
-      // The mapper prefetches the second half of a tile itself.
-      Stream stream{words[s], count, plan_.predictor, Prefetch::share(in, width, s, 2 * streams)};
-      stream.last = hints_[s];
+      Stream stream{words[s],
+                    count,
+                    plan_.predictor,
+                    ahead.part(s, s + 1, streams),
+                    code.part(s, s + 1, streams),
+                    hints_[s]};
       end = kernels_.encode_stream(stream, end);
       hints_[s] = stream.last;
     }
     if (kind != Escapes::none) end = write_escapes(escapes, kind, in, width, end, listed_);
     window_.advance();
-    return end - out;
+    return last_bytes_ = end - out;
   }
 
   [[nodiscard]] size_t listed() const { return listed_; }
@@ -115,6 +120,7 @@ class TileEncoder {
   Window window_;
   std::array<StreamHint, 2> hints_{};
   size_t tile_ = 0;
+  size_t last_bytes_ = 0;
   size_t listed_ = 0;
 };
 

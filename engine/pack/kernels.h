@@ -10,7 +10,7 @@
 
 namespace sluice::pack {
 
-inline constexpr size_t kBatch = 64;    // element counts given to kernels are multiples of this
+inline constexpr size_t kBatch = 64;     // element counts given to kernels are multiples of this
 inline constexpr size_t kOverrun = 128;  // kernels may touch so many bytes after a stream
 inline constexpr size_t kProbes = 12;
 inline constexpr size_t kSampleRun = kMaxLag + kGroup;  // a group, after what predicts it
@@ -43,8 +43,8 @@ struct Stream {
   uint32_t* words = nullptr;
   size_t count = kTile;
   Predictor predictor{};
-  Prefetch prefetch{};
-  Prefetch early{};
+  Prefetch elements{};
+  Prefetch code{};
   StreamHint last{};  // which encoding updates
 };
 

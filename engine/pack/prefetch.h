@@ -1,4 +1,4 @@
-// Fetches the next tile's memory while the kernels work on this one.
+// Fetches the memory of tiles to come while the kernels work on this one.
 #pragma once
 
 #include "engine/pack/format.h"
@@ -10,20 +10,33 @@ namespace sluice::pack {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
 }
 
-// Spreads a stretch of memory over one pass through a tile.
+// A stretch of memory, to be spread over one pass through a tile. A core keeps only so many loads
+// in flight, so it reaches the memory's speed only if every pass takes its share.
 struct Prefetch {
   uintptr_t first = 0;
-  size_t pace = 0;  // bytes for each element; at most 4
+  size_t pace = 0;  // bytes for each group of elements; a pass skips lines if it is above 64
 
-  // One of the equal parts of the tile that follows `tile`.
-  static Prefetch share(const std::byte* tile, size_t width, size_t part, size_t parts) {
-    const size_t pace = width / parts;
-    return {reinterpret_cast<uintptr_t>(tile) + kTile * (width + part * pace), pace};
+  static Prefetch after(const std::byte* place, size_t distance, size_t bytes) {
+    return {reinterpret_cast<uintptr_t>(place) + distance, bytes / kGroups};
   }
 
+  // The tile after the next, so that even the last share has a whole tile's time to arrive.
+  static Prefetch coming_tile(const std::byte* tile, size_t width) {
+    return after(tile, 2 * kTile * width, kTile * width);
+  }
+
+  // Shares `from` to `to`, of so many.
+  [[nodiscard]] Prefetch part(size_t from, size_t to, size_t shares) const {
+    return {first + kGroups * (pace * from / shares), pace * (to - from) / shares};
+  }
+
+  // Goes with the work on `count` elements from the i-th.
   [[gnu::always_inline]] void reach(size_t i, size_t count) const {
-    for (size_t k = 0; k < count; k += kGroup) prefetch_line(first + (i + k) * pace);
+    for (size_t k = 0; k < count / kGroup; ++k) prefetch_line(first + (i / kGroup + k) * pace);
   }
 };
+
+// Mapping a tile takes the first of so many shares, and its streams the others.
+inline constexpr size_t kEncoderShares = 4;
 
 }  // namespace sluice::pack

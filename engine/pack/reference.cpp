@@ -30,7 +30,9 @@ Escapes quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Word
   return escapes == EscapeMask{} ? Escapes::none : Escapes::some;
 }
 
-bool is_escaped(const EscapeMask& escapes, size_t i) { return (escapes[i / 64] >> (i % 64) & 1) != 0; }
+bool is_escaped(const EscapeMask& escapes, size_t i) {
+  return (escapes[i / 64] >> (i % 64) & 1) != 0;
+}
 
 void bridge_escapes(const EscapeMask& escapes, uint32_t before, uint32_t* words) {
   for (size_t i = 0; i < kTile; ++i) {
@@ -289,8 +291,9 @@ constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>, ex
 }  // namespace
 
 const Kernels& reference_kernels() {
-  static constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split, bridge_escapes,
-                                    encode_stream, decode_tile, count_planes};
+  static constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split,
+                                    bridge_escapes,      encode_stream,        decode_tile,
+                                    count_planes};
   return kKernels;
 }
 

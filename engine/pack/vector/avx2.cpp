@@ -76,12 +76,16 @@ SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) {
           as<U32>(_mm256_unpackhi_epi32(raw(a), raw(b)))};
 }
 
-// Four vectors of 32-bit lanes as one of bytes, in order; and kLanes bytes as lanes.
-SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  const __m256i bytes =
-      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d)));
-  return as<I8>(permute(as<U32>(bytes), U32{0, 4, 1, 5, 2, 6, 3, 7}));
+// Four vectors of 32-bit lanes as one of bytes, in an order that put_in_order() mends.
+SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return as<U8>(
+      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d))));
 }
+SLUICE_INLINE U8 put_in_order(U8 bytes) {
+  return as<U8>(permute(as<U32>(bytes), U32{0, 4, 1, 5, 2, 6, 3, 7}));
+}
+
+// kLanes bytes as lanes.
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   return as<I32>(_mm256_cvtepi8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(bytes))));
 }
@@ -126,10 +130,16 @@ SLUICE_INLINE Quad join_bytes(Quad bytes) {
   return {a, b, c, d};
 }
 
-// A bit for each 16-bit plane that is zero.
-SLUICE_INLINE uint32_t empty_planes(Batch planes) {
-  const __m256i bytes = _mm256_packs_epi16(raw(planes[0]), raw(planes[1]));
-  return top_bits(as<U8>(as<U8>(_mm256_permute4x64_epi64(bytes, 0xd8)) == 0));
+// For each of kVectorBytes groups, a bit for each 16-bit plane that is not zero.
+SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
+  alignas(kVectorBytes) std::array<uint32_t, kLanes> empty;
+  for (uint32_t& bits : empty) {
+    const __m256i bytes = _mm256_packs_epi16(read<__m256i>(planes), read<__m256i>(planes + 32));
+    bits = top_bits(as<U8>(as<U8>(bytes) == 0));
+    planes += 2 * kVectorBytes;
+  }
+  const Group in_order{0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
+  return shuffle_groups(~read<U8>(empty.data()), in_order);
 }
 
 // The sum of a seed and all signed bytes so far, kLanes at a time. A lane grows by the kLanes bytes

@@ -70,11 +70,11 @@ SLUICE_INLINE U32 gather_quarters(U32 lanes) {
   return permute(lanes, U32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
 
-
-SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<I8>(gather_quarters(as<U32>(
-      _mm512_packs_epi16(_mm512_packs_epi32(raw(a), raw(b)), _mm512_packs_epi32(raw(c), raw(d))))));
+SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return as<U8>(
+      _mm512_packs_epi16(_mm512_packs_epi32(raw(a), raw(b)), _mm512_packs_epi32(raw(c), raw(d))));
 }
+SLUICE_INLINE U8 put_in_order(U8 bytes) { return as<U8>(gather_quarters(as<U32>(bytes))); }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   return as<I32>(_mm512_cvtepi8_epi32(read<__m128i>(bytes)));
 }
@@ -117,51 +117,73 @@ SLUICE_INLINE U8 turn_bits(U8 bytes) {
 }
 
 // These four stand in for plain_planes.h.
-SLUICE_INLINE Batch to_planes(Batch bytes) {
+SLUICE_INLINE Block to_planes(Block block) {
   const Group reversed{7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8};
   const Group zipped{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
-  return {shuffle_groups(turn_bits(shuffle_groups(bytes[0], reversed)), zipped)};
+  for (U8& bytes : block)
+    bytes = shuffle_groups(turn_bits(shuffle_groups(bytes, reversed)), zipped);
+  return block;
 }
 
-SLUICE_INLINE Batch from_planes(Batch planes) {
+SLUICE_INLINE Block from_planes(Block block) {
   const Group unzipped{14, 12, 10, 8, 6, 4, 2, 0, 15, 13, 11, 9, 7, 5, 3, 1};
-  return {turn_bits(shuffle_groups(planes[0], unzipped))};
+  for (U8& planes : block) planes = turn_bits(shuffle_groups(planes, unzipped));
+  return block;
 }
 
-// For each batch, a bit for each plane that is written.
-SLUICE_INLINE std::array<uint32_t, kTile / kBatch> plane_masks(const GroupBytes& widths) {
-  const U8 masks = look_up(Group{0, 1, 3, 7, 15, 31, 63, 127, 255}, read<U8>(widths.data()));
-  auto stored = as<std::array<uint32_t, kTile / kBatch>>(masks);
-  // Loads are cheaper than the extractions that compilers make of them.
-  asm("" : "+m"(stored));
-  return stored;
-}
+// For each vector of a slice, a bit for each plane that is written.
+struct PlaneMasks {
+  alignas(kVectorBytes) std::array<uint32_t, kGroups / kVectorGroups> masks;
 
-SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths, std::byte* out) {
-  for (const uint32_t mask : plane_masks(widths)) {
-    // Merging into the source avoids a false dependency on Zen 4 and 5.
-    const auto all = read<__m512i>(planes);
-    write(out, _mm512_mask_compress_epi16(all, mask, all));
-    out += size_t{2} * __builtin_popcount(mask);
-    planes += kBatch;
+  // NOLINTNEXTLINE(*-member-init)
+  SLUICE_INLINE explicit PlaneMasks(const GroupBytes& widths) {
+    write(&masks, look_up(Group{0, 1, 3, 7, 15, 31, 63, 127, 255}, read<U8>(widths.data())));
+    // Loads are cheaper than the extractions that compilers make of them.
+    asm("" : "+m"(masks));
+  }
+
+  [[nodiscard]] SLUICE_INLINE uint32_t from(size_t group) const {
+    return masks[group / kVectorGroups];
+  }
+};
+
+SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths,
+                              const Prefetch prefetch, std::byte* out) {
+  const PlaneMasks masks(widths);
+  for (size_t group = 0; group < kGroups; group += kVectorGroups) {
+    prefetch.reach(group * kGroup, kGroup);
+    prefetch.reach((group + 2) * kGroup, kGroup);
+    // Merging into the source avoids a false dependency on the target.
+    const auto all = read<__m512i>(planes + group * kGroup);
+    write(out, _mm512_mask_compress_epi16(all, masks.from(group), all));
+    out += size_t{2} * __builtin_popcount(masks.from(group));
   }
 }
 
 struct PlaneReader {
-  std::array<uint32_t, kTile / kBatch> masks;
+  PlaneMasks masks;
 
-  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) : masks(plane_masks(widths)) {}
+  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) : masks(widths) {}
 
-  SLUICE_INLINE Batch next(size_t group, const std::byte*& in) const {
-    const uint32_t mask = masks[group / kVectorGroups];
-    const __m512i planes = _mm512_maskz_expand_epi16(mask, read<__m512i>(in));
-    in += size_t{2} * __builtin_popcount(mask);
-    return {as<U8>(planes)};
+  SLUICE_INLINE Block next(size_t group, const std::byte*& in) const {
+    Block block;
+    for (U8& planes : block) {
+      planes = as<U8>(_mm512_maskz_expand_epi16(masks.from(group), read<__m512i>(in)));
+      in += size_t{2} * __builtin_popcount(masks.from(group));
+      group += kVectorGroups;
+    }
+    return block;
   }
 };
 
-SLUICE_INLINE uint32_t empty_planes(Batch planes) {
-  return _mm512_cmpeq_epi16_mask(raw(planes[0]), __m512i{});
+SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
+  alignas(kVectorBytes) std::array<uint32_t, kLanes> used;
+  for (uint32_t& bits : used) {
+    bits = _mm512_cmpneq_epi16_mask(read<__m512i>(planes), __m512i{});
+    planes += kVectorBytes;
+  }
+  asm("" : "+m"(used));
+  return read<U8>(used.data());
 }
 
 struct ByteSum {

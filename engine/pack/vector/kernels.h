@@ -16,5 +16,6 @@ template <class Real>
 inline constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>,
                                                 extend_range<Real>, score_rows<Real>};
 
-inline constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split, bridge_escapes,
-                                  encode_stream, decode_tile, count_planes};
+inline constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split,
+                                  bridge_escapes,      encode_stream,        decode_tile,
+                                  count_planes};

@@ -20,9 +20,14 @@ inline constexpr size_t kLanes = kVectorBytes / sizeof(uint32_t);
 inline constexpr size_t kVectorGroups = kVectorBytes / kGroup;
 
 using Groups = std::array<Group, kVectorGroups>;
-using GroupBytes = std::array<uint8_t, kGroups>;      // one for each group of a tile
-using Batch = std::array<U8, kBatch / kVectorBytes>;  // of a slice
-using Quad = std::array<U32, 4>;                      // the words of one vector of a slice
+using GroupBytes = std::array<uint8_t, kGroups>;  // one for each group of a tile
+using Quad = std::array<U32, 4>;                  // the words of one vector of a slice
+
+// A slice is transposed in blocks. Each step is taken for a whole block before the next, because
+// a CPU does not look far enough ahead to overlap such long chains by itself.
+inline constexpr size_t kBlockVectors = kVectorBytes == 64 ? 4 : 8;
+inline constexpr size_t kBlock = kBlockVectors * kVectorBytes;
+using Block = std::array<U8, kBlockVectors>;
 
 template <class Real>
 using RealsOf = std::conditional_t<sizeof(Real) == 4, F32, F64>;
@@ -52,14 +57,14 @@ SLUICE_INLINE void write(void* to, Vector vector) {
   std::memcpy(to, &vector, sizeof vector);
 }
 
-SLUICE_INLINE Batch read_batch(const uint8_t* from) {
-  Batch batch;
-  for (size_t k = 0; k < batch.size(); ++k) batch[k] = read<U8>(from + k * kVectorBytes);
-  return batch;
+SLUICE_INLINE Block read_block(const uint8_t* from) {
+  Block block;
+  for (size_t k = 0; k < block.size(); ++k) block[k] = read<U8>(from + k * kVectorBytes);
+  return block;
 }
 
-SLUICE_INLINE void write_batch(uint8_t* to, Batch batch) {
-  for (size_t k = 0; k < batch.size(); ++k) write(to + k * kVectorBytes, batch[k]);
+SLUICE_INLINE void write_block(uint8_t* to, Block block) {
+  for (size_t k = 0; k < block.size(); ++k) write(to + k * kVectorBytes, block[k]);
 }
 
 template <class Vector>

@@ -1,10 +1,14 @@
 // Elements to words and back. Part of a target: see lanes.h.
 #pragma once
 
-// The first half of a tile is prefetched while the tile before is packed, and the second half here.
-SLUICE_INLINE void prefetch_ahead(const std::byte* batch, size_t width) {
-  const uintptr_t ahead = reinterpret_cast<uintptr_t>(batch) + kTile * width / 2;
-  for (size_t line = 0; line < kBatch * width; line += 64) prefetch_line(ahead + line);
+// The mapping's share of the prefetching, for one batch of this one.
+template <size_t kWidth>
+SLUICE_INLINE void prefetch_ahead(const std::byte* tile, size_t batch) {
+  const uintptr_t first =
+      Prefetch::coming_tile(tile, kWidth).first + batch * kWidth / kEncoderShares;
+  for (size_t line = 0; line < kBatch * kWidth / kEncoderShares; line += 64) {
+    prefetch_line(first + line);
+  }
 }
 
 // kLanes elements of either type. Doubles are tested as 32-bit halves, at the pace of floats.
@@ -142,7 +146,7 @@ bool round_ordinary(const Grid<Real>& grid, const Round rounder, const std::byte
   U32 least = ~U32{};
   U32 any_moved{};
   for (size_t batch = 0; batch < count; batch += kBatch) {
-    prefetch_ahead(in + batch * sizeof(Real), sizeof(Real));
+    prefetch_ahead<sizeof(Real)>(in, batch);
     uint64_t bits = 0;
 #pragma GCC unroll 16
     for (size_t lane = 0; lane < kBatch; lane += kLanes) {
@@ -162,7 +166,8 @@ bool round_ordinary(const Grid<Real>& grid, const Round rounder, const std::byte
   for (const auto fill : special.fills) {
     const bool between =
         lane_bits(largest >= size_of(fill)) != 0 && lane_bits(least <= size_of(fill)) != 0;
-    if (between && !(kMarks && fill == expected) && holds_value<Real>(in, count, fill)) return false;
+    if (between && !(kMarks && fill == expected) && holds_value<Real>(in, count, fill))
+      return false;
   }
   return lane_bits(least < size_of(special.kSmallestNormal)) == 0 || !holds_tiny<Real>(in, count);
 }
@@ -228,7 +233,7 @@ template <Mapping kMapping>
 void split_as(const std::byte* in, size_t count, const Words words) {
   constexpr size_t kWidth = element_bytes(kMapping);
   for (size_t batch = 0; batch < count; batch += kBatch) {
-    prefetch_ahead(in + batch * kWidth, kWidth);
+    prefetch_ahead<kWidth>(in, batch);
 #pragma GCC unroll 16
     for (size_t lane = 0; lane < kBatch; lane += kLanes) {
       const size_t i = batch + lane;

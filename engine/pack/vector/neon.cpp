@@ -48,10 +48,11 @@ SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
   return {vzip1q_u32(even, odd), vzip2q_u32(even, odd)};
 }
 
-SLUICE_INLINE I8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
-                         vqmovn_high_s32(vqmovn_s32(c), d));
+SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
+  return as<U8>(vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
+                                vqmovn_high_s32(vqmovn_s32(c), d)));
 }
+SLUICE_INLINE U8 put_in_order(U8 bytes) { return bytes; }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {
   const U8 sources{0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
   return as<I32>(vqtbl1q_u8(as<U8>(U32{} + read<uint32_t>(bytes)), sources)) >> 24;
@@ -80,13 +81,17 @@ SLUICE_INLINE Quad join_bytes(Quad bytes) {
   return {as<U32>(low.first), as<U32>(low.second), as<U32>(high.first), as<U32>(high.second)};
 }
 
-SLUICE_INLINE uint32_t empty_planes(Batch planes) {
+SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
   const U8 weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-  const U8 low = as<U8>(as<U8>(vpmaxq_u8(planes[0], planes[1])) == 0) & weights;
-  const U8 high = as<U8>(as<U8>(vpmaxq_u8(planes[2], planes[3])) == 0) & weights;
-  const U8 twos = vpaddq_u8(low, high);
-  const U8 fours = vpaddq_u8(twos, twos);
-  return as<U32>(vpaddq_u8(fours, fours))[0];
+  std::array<U8, 8> sums;
+  for (U8& sum : sums) {
+    sum = as<U8>(as<U8>(vpmaxq_u8(read<U8>(planes), read<U8>(planes + kGroup))) != 0) & weights;
+    planes += 2 * kGroup;
+  }
+  for (size_t left = sums.size() / 2; left > 0; left /= 2) {
+    for (size_t k = 0; k < left; ++k) sums[k] = vpaddq_u8(sums[2 * k], sums[2 * k + 1]);
+  }
+  return sums[0];
 }
 
 struct ByteSum {

@@ -2,44 +2,58 @@
 // Part of a target: see lanes.h.
 #pragma once
 
-// Interleaves two vectors, then trades the bits of the first that `kMask` leaves out for those of
-// the second that it keeps.
+SLUICE_INLINE void zip_pairs(Block& block) {
+  for (size_t k = 0; k < block.size(); k += 2) {
+    const auto [first, second] = zip_groups(as<U16>(block[k]), as<U16>(block[k + 1]));
+    block[k] = as<U8>(first);
+    block[k + 1] = as<U8>(second);
+  }
+}
+
+// In each pair of vectors, trades the bits of the first that `kMask` leaves out for those of the
+// second that it keeps.
 template <int kShift, uint16_t kMask>
-SLUICE_INLINE Pair<U16> trade_bits(Pair<U16> pair) {
-  const auto [first, second] = zip_groups(pair.first, pair.second);
-  const U16 change = (first >> kShift ^ second) & kMask;
-  return {first ^ change << kShift, second ^ change};
+SLUICE_INLINE void trade_bits(Block& block) {
+  std::array<U16, kBlockVectors / 2> changes;
+  for (size_t k = 0; k < changes.size(); ++k) changes[k] = as<U16>(block[2 * k]) >> kShift;
+  for (size_t k = 0; k < changes.size(); ++k) changes[k] ^= as<U16>(block[2 * k + 1]);
+  for (size_t k = 0; k < changes.size(); ++k) changes[k] &= kMask;
+  for (size_t k = 0; k < changes.size(); ++k) block[2 * k + 1] ^= as<U8>(changes[k]);
+  for (size_t k = 0; k < changes.size(); ++k) block[2 * k] ^= as<U8>(changes[k] << kShift);
 }
 
 // Transposes the 8 by 8 bits of each group's even bytes, and of its odd ones; its own inverse.
-SLUICE_INLINE Batch transpose_bits(Batch batch) {
-  for (size_t k = 0; k < batch.size(); k += 2) {
-    Pair<U16> pair{as<U16>(batch[k]), as<U16>(batch[k + 1])};
-    pair = trade_bits<1, 0x5555>(trade_bits<2, 0x3333>(trade_bits<4, 0x0f0f>(pair)));
-    pair = zip_groups(pair.first, pair.second);
-    batch[k] = as<U8>(pair.first);
-    batch[k + 1] = as<U8>(pair.second);
-  }
-  return batch;
+// Each zip puts the next bit of a byte's place into the choice of vector.
+SLUICE_INLINE Block transpose_bits(Block block) {
+  zip_pairs(block);
+  trade_bits<4, 0x0f0f>(block);
+  zip_pairs(block);
+  trade_bits<2, 0x3333>(block);
+  zip_pairs(block);
+  trade_bits<1, 0x5555>(block);
+  zip_pairs(block);
+  return block;
 }
 
-SLUICE_INLINE Batch to_planes(Batch batch) {
+SLUICE_INLINE Block to_planes(Block block) {
   const Group zipped{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
-  for (U8& bytes : batch) bytes = shuffle_groups(bytes, zipped);
-  return transpose_bits(batch);
+  for (U8& bytes : block) bytes = shuffle_groups(bytes, zipped);
+  return transpose_bits(block);
 }
 
-SLUICE_INLINE Batch from_planes(Batch batch) {
+SLUICE_INLINE Block from_planes(Block block) {
   const Group unzipped{0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15};
-  batch = transpose_bits(batch);
-  for (U8& bytes : batch) bytes = shuffle_groups(bytes, unzipped);
-  return batch;
+  block = transpose_bits(block);
+  for (U8& bytes : block) bytes = shuffle_groups(bytes, unzipped);
+  return block;
 }
 
 // Writes each group's planes up to its width.
-SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths, std::byte* out) {
+SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths,
+                              const Prefetch prefetch, std::byte* out) {
 #pragma GCC unroll 16
   for (size_t group = 0; group < kGroups; ++group) {
+    if (group % 2 == 0) prefetch.reach(group * kGroup, kGroup);
     write(out, read<Group>(planes + group * kGroup));
     out += size_t{2} * widths[group];
   }
@@ -54,19 +68,21 @@ alignas(kGroup) inline constexpr auto kPlaneMasks = [] {
   return masks;
 }();
 
-// The way back, a batch at a time.
+// The way back, a block at a time.
 struct PlaneReader {
   GroupBytes lengths;
 
-  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) : lengths(widths) {
-    for (uint8_t& length : lengths) length *= 2;
+  // NOLINTNEXTLINE(*-member-init)
+  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) {
+    for (size_t i = 0; i < kGroups; i += kVectorBytes) write(&lengths[i], read<U8>(&widths[i]) * 2);
     // Loads of single bytes are cheaper than the extractions that compilers make of them.
     asm("" : "+m"(lengths));
   }
 
-  SLUICE_INLINE Batch next(size_t group, const std::byte*& in) const {
-    Batch batch;
-    for (U8& vector : batch) {
+  SLUICE_INLINE Block next(size_t group, const std::byte*& in) const {
+    Block block;
+#pragma GCC unroll 8
+    for (U8& vector : block) {
       Groups planes;
       Groups masks;
       for (size_t k = 0; k < kVectorGroups; ++k) {
@@ -77,6 +93,6 @@ struct PlaneReader {
       }
       vector = join_groups(planes) & join_groups(masks);
     }
-    return batch;
+    return block;
   }
 };

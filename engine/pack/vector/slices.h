@@ -4,75 +4,54 @@
 inline size_t count_plane_bytes(const GroupBytes& widths) {
   Group sum{};
   for (size_t i = 0; i < kGroups; i += kGroup) sum += read<Group>(&widths[i]);
-  const auto halves = as<Pair<uint64_t>>(sum);
-  const uint64_t bytes = halves.first + halves.second;
+  using Halves = uint64_t __attribute__((vector_size(kGroup)));
+  const uint64_t bytes = as<Halves>(sum)[0] + as<Halves>(sum)[1];
   const uint64_t pairs = (bytes & 0x00ff00ff00ff00ff) + (bytes >> 8 & 0x00ff00ff00ff00ff);
   return 2 * (pairs * 0x0001000100010001 >> 48);
 }
 
 inline SliceForm put_raw_slice(const uint8_t* slice, std::byte*& out) {
+  // Stores that straddle vectors at odd places are several times slower than such loads.
   std::byte* const to = out;
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kTile; i += kVectorBytes) write(to + i, read<U8>(slice + i));
+  const size_t skip = -reinterpret_cast<uintptr_t>(to) % kVectorBytes;
+  constexpr size_t kLast = kTile - kVectorBytes;
+  write(to, read<U8>(slice));
+#pragma GCC unroll 32
+  for (size_t i = 0; i < kLast; i += kVectorBytes) write(to + skip + i, read<U8>(slice + skip + i));
+  write(to + kLast, read<U8>(slice + kLast));
   out += kTile;
   return SliceForm::raw;
 }
 
-// Takes a slice batch by batch, and then writes it in the form that suits it.
-class SliceEncoder {  // NOLINT(*-member-init): take() fills it
- public:
-  SLUICE_INLINE void take(size_t i, Batch bytes) {
-    const Batch planes = to_planes(bytes);
-    write_batch(&planes_[i], planes);
-    write(&empty_[i / kGroup], empty_planes(planes));
+inline std::byte* put_sparse_slice(const uint8_t* planes, const GroupBytes& widths,
+                                   uint64_t present, std::byte* out) {
+  write(out, present);
+  std::byte* nibbles = out + sizeof present;
+  out = nibbles + divide_up(__builtin_popcountll(present), 4) * sizeof(uint16_t);
+  unsigned four = 0;
+  for (size_t count = 0; present != 0; present &= present - 1, ++count) {
+    const size_t group = __builtin_ctzll(present);
+    const unsigned width = widths[group];
+    four = (count % 4 == 0 ? 0 : four) | width << (count % 4 * 4);
+    write(nibbles + count / 4 * sizeof(uint16_t), static_cast<uint16_t>(four));
+    write(out, read<Group>(planes + group * kGroup));
+    out += size_t{2} * width;
   }
+  return out;
+}
 
-  // `slice` holds the bytes that were taken.
-  SliceForm finish(const uint8_t* slice, std::byte*& out) const {
-    alignas(64) GroupBytes widths;
-    uint64_t present = 0;
-    for (size_t i = 0; i < kGroups; i += kVectorBytes) {
-      const U8 used = ~read<U8>(&empty_[i]);
-      const U8 low = look_up(Group{0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4}, used & 15);
-      const U8 high = look_up(Group{0, 5, 6, 6, 7, 7, 7, 7, 8, 8, 8, 8, 8, 8, 8, 8}, used >> 4);
-      write(&widths[i], greater(low, high));
-      present |= top_bits(as<U8>(used != 0)) << i;
-    }
-    if (present == 0) return SliceForm::zero;
-    if (static_cast<size_t>(__builtin_popcountll(present)) <= kMaxSparseGroups) {
-      out = put_sparse(widths, present, out);
-      return SliceForm::sparse;
-    }
-    const size_t bytes = kDenseTableBytes + count_plane_bytes(widths);
-    if (bytes >= kTile) return put_raw_slice(slice, out);
-    for (size_t i = 0; i < kDenseTableBytes; i += kGroup) {
-      write(out + i, read<Group>(&widths[i]) | read<Group>(&widths[i + kDenseTableBytes]) << 4);
-    }
-    put_planes(planes_.data(), widths, out + kDenseTableBytes);
-    out += bytes;
-    return SliceForm::dense;
+// Returns a bit for each group whose width is not 0.
+SLUICE_INLINE uint64_t find_widths(const uint8_t* planes, GroupBytes& widths) {
+  uint64_t present = 0;
+  for (size_t group = 0; group < kGroups; group += kVectorBytes) {
+    const U8 used = used_planes(planes + group * kGroup);
+    const U8 low = look_up(Group{0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4}, used & 15);
+    const U8 high = look_up(Group{0, 5, 6, 6, 7, 7, 7, 7, 8, 8, 8, 8, 8, 8, 8, 8}, used >> 4);
+    write(&widths[group], greater(low, high));
+    present |= top_bits(as<U8>(used != 0)) << group;
   }
-
- private:
-  std::byte* put_sparse(const GroupBytes& widths, uint64_t present, std::byte* out) const {
-    write(out, present);
-    std::byte* nibbles = out + sizeof present;
-    out = nibbles + divide_up(__builtin_popcountll(present), 4) * sizeof(uint16_t);
-    unsigned four = 0;
-    for (size_t count = 0; present != 0; present &= present - 1, ++count) {
-      const size_t group = __builtin_ctzll(present);
-      const unsigned width = widths[group];
-      four = (count % 4 == 0 ? 0 : four) | width << (count % 4 * 4);
-      write(nibbles + count / 4 * sizeof(uint16_t), static_cast<uint16_t>(four));
-      write(out, read<Group>(&planes_[group * kGroup]));
-      out += size_t{2} * width;
-    }
-    return out;
-  }
-
-  alignas(64) std::array<uint8_t, kTile> planes_;
-  alignas(64) GroupBytes empty_;  // a bit for each plane of zeros
-};
+  return present;
+}
 
 // True if every group needs all its planes, as in the low bytes of lossless data.
 inline bool is_noise(const uint8_t* slice) {
@@ -88,12 +67,27 @@ inline bool is_noise(const uint8_t* slice) {
   return top_bits(as<U8>(least == 0)) == 0;
 }
 
-inline SliceForm encode_slice(const uint8_t* slice, std::byte*& out) {
-  if (is_noise(slice)) return put_raw_slice(slice, out);
-  SliceEncoder encoder;
-#pragma GCC unroll 2
-  for (size_t i = 0; i < kTile; i += kBatch) encoder.take(i, read_batch(slice + i));
-  return encoder.finish(slice, out);
+inline SliceForm encode_slice(const uint8_t* slice, const Prefetch prefetch, std::byte*& out) {
+  alignas(64) std::array<uint8_t, kTile> planes;
+  for (size_t i = 0; i < kTile; i += kBlock) {
+    prefetch.part(0, 1, 2).reach(i, kBlock);
+    write_block(&planes[i], to_planes(read_block(slice + i)));
+  }
+  alignas(64) GroupBytes widths;
+  const uint64_t present = find_widths(planes.data(), widths);
+  if (present == 0) return SliceForm::zero;
+  if (static_cast<size_t>(__builtin_popcountll(present)) <= kMaxSparseGroups) {
+    out = put_sparse_slice(planes.data(), widths, present, out);
+    return SliceForm::sparse;
+  }
+  const size_t bytes = kDenseTableBytes + count_plane_bytes(widths);
+  if (bytes >= kTile) return put_raw_slice(slice, out);
+  for (size_t i = 0; i < kDenseTableBytes; i += kGroup) {
+    write(out + i, read<Group>(&widths[i]) | read<Group>(&widths[i + kDenseTableBytes]) << 4);
+  }
+  put_planes(planes.data(), widths, prefetch.part(1, 2, 2), out + kDenseTableBytes);
+  out += bytes;
+  return SliceForm::dense;
 }
 
 // Returns the start of the planes, or null if the table passes `end`.
@@ -131,12 +125,11 @@ const std::byte* decode_slice(SliceForm form, const std::byte* in, const std::by
   in = read_widths(form, in, end, widths);
   if (in == nullptr || !planes_fit(widths, end - in)) return nullptr;
   const PlaneReader reader(widths);
-#pragma GCC unroll 2
-  for (size_t i = 0; i < kTile; i += kBatch) {
-    prefetch.reach(i, kBatch);
-    Batch batch = from_planes(reader.next(i / kGroup, in));
-    for (U8& bytes : batch) bytes = kSigned ? bytes >> 1 ^ -(bytes & 1) : bytes;
-    write_batch(slice + i, batch);
+  for (size_t i = 0; i < kTile; i += kBlock) {
+    prefetch.reach(i, kBlock);
+    Block block = from_planes(reader.next(i / kGroup, in));
+    for (U8& bytes : block) bytes = kSigned ? bytes >> 1 ^ -(bytes & 1) : bytes;
+    write_block(slice + i, block);
   }
   return in;
 }

@@ -7,6 +7,7 @@ alignas(64) inline constexpr std::array<uint8_t, kTile + 2 * kMargin> kZeroSlice
 
 // Residuals that are one slice of signed bytes.
 struct NarrowResiduals {
+  static constexpr bool kWide = false;
   const uint8_t* slice;
 
   [[nodiscard]] SLUICE_INLINE U32 at(size_t i) const { return as<U32>(widen_signed(slice + i)); }
@@ -16,6 +17,7 @@ struct NarrowResiduals {
 };
 
 struct WideResiduals {
+  static constexpr bool kWide = true;
   std::array<const uint8_t*, kSlices> slices;
   unsigned shift;
 
@@ -28,6 +30,7 @@ struct WideResiduals {
 };
 
 struct StoredWords {
+  static constexpr bool kWide = true;
   const uint32_t* words;
 
   [[nodiscard]] SLUICE_INLINE U32 at(size_t i) const { return read<U32>(words + i); }
@@ -38,6 +41,7 @@ struct StoredWords {
 
 // Running sums at a lag of 1.
 struct NarrowSums {
+  static constexpr bool kWide = false;
   const uint8_t* slice;
   ByteSum sum;
 
@@ -49,6 +53,7 @@ struct NarrowSums {
 };
 
 struct WideSums {
+  static constexpr bool kWide = true;
   WideResiduals residuals;
   RunningSum sum;
 
@@ -103,11 +108,13 @@ template <bool kRow, class Source, class Sink>
 [[gnu::noinline]] void deliver_with(const Stream& stream, const Source& from, const Sink& to) {
   Source source = from;
   const Sink sink = to;
-  const Prefetch prefetch = stream.prefetch;
+  const Prefetch prefetch = stream.elements.part(1, 2, 2);
+  const Prefetch code = stream.code;
   uint32_t* const words = stream.words;
   const uint32_t* const above = words - stream.predictor.row;
   for (size_t first = 0; first < kTile; first += kVectorBytes) {
     prefetch.reach(first, kVectorBytes);
+    if (Source::kWide) code.reach(first, kVectorBytes);
     const Quad rises = source.next(first);
 #pragma GCC unroll 4
     for (size_t k = 0; k < rises.size(); ++k) {
@@ -145,7 +152,8 @@ class StreamDecoder {  // NOLINT(*-member-init): parse() fills as much as is rea
     if (layout == 0) return in;
     wide_.slices[0] = slice(0);
     std::memset(bytes_.data(), 0, kMargin);
-    return decode_slice<true>(static_cast<SliceForm>(layout), in, end, stream.early, slice(0));
+    return decode_slice<true>(static_cast<SliceForm>(layout), in, end,
+                              stream.elements.part(0, 1, 2), slice(0));
   }
 
   template <class Sink>
@@ -179,7 +187,7 @@ class StreamDecoder {  // NOLINT(*-member-init): parse() fills as much as is rea
         in = static_cast<size_t>(end - in) < kTile ? nullptr : in + kTile;
       } else {
         wide_.slices[k] = slice(k);
-        in = decode_slice<false>(form, in, end, stream.early, slice(k));
+        in = decode_slice<false>(form, in, end, stream.elements.part(0, 1, 2), slice(k));
       }
     }
     return in;

@@ -25,35 +25,30 @@ struct Residuals {
 
 // The usual tile: one slice and no shift. Returns false if this is not one.
 template <bool kLag, bool kRow>
-bool take_narrow(const Stream& stream, uint8_t* slice, SliceEncoder& encoder) {
+[[gnu::noinline]] bool take_narrow(const Stream& stream, uint8_t* slice) {
   const Residuals<kLag, kRow> residuals(stream);
-  const Prefetch prefetch = stream.prefetch;
-  U8 keep = as<U8>(lane_numbers<U8>() >= static_cast<uint8_t>(stream.predictor.lag));
+  const Prefetch prefetch = stream.elements.part(0, 1, 3);
   U8 any{};
   U8 largest{};
-  for (size_t first = 0; first < kTile; first += kBatch) {
-    prefetch.reach(first, kBatch);
-    Batch zigzags;
-#pragma GCC unroll 4
-    for (size_t k = 0; k < zigzags.size(); ++k) {
-      const size_t i = first + k * kVectorBytes;
-      const U8 bytes = keep & as<U8>(saturate_to_bytes(residuals.at(i), residuals.at(i + kLanes),
-                                                       residuals.at(i + 2 * kLanes),
-                                                       residuals.at(i + 3 * kLanes)));
-      zigzags[k] = (bytes + bytes) ^ as<U8>(as<I8>(bytes) < 0);
-      any |= bytes;
-      largest = greater(largest, zigzags[k]);
-      keep = ~U8{};
-    }
-    write_batch(slice + first, zigzags);
-  }
-  const bool odd = top_bits(as<U8>(as<U16>(any) << 7)) != 0;
-  if (top_bits(as<U8>(largest >= 254)) != 0 || (!odd && top_bits(as<U8>(any != 0)) != 0)) {
-    return false;
-  }
+  const auto take = [&](size_t i, U8 keep) __attribute__((always_inline)) {
+    prefetch.reach(i, kVectorBytes);
+    const U8 bytes =
+        keep & saturate_to_bytes(residuals.at(i), residuals.at(i + kLanes),
+                                 residuals.at(i + 2 * kLanes), residuals.at(i + 3 * kLanes));
+    const U8 zigzags = (bytes + bytes) ^ as<U8>(as<I8>(bytes) < 0);
+    any |= bytes;
+    largest = greater(largest, zigzags);
+    write(slice + i, put_in_order(zigzags));
+  };
+  const auto lanes = lane_numbers<I32>();
+  const auto lag = static_cast<int32_t>(stream.predictor.lag);
+  constexpr auto kStep = static_cast<int32_t>(kLanes);
+  take(0, saturate_to_bytes(lanes >= lag, lanes + kStep >= lag, lanes + 2 * kStep >= lag,
+                            lanes + 3 * kStep >= lag));
 #pragma GCC unroll 2
-  for (size_t i = 0; i < kTile; i += kBatch) encoder.take(i, read_batch(slice + i));
-  return true;
+  for (size_t i = kVectorBytes; i < kTile; i += kVectorBytes) take(i, ~U8{});
+  const bool odd = top_bits(as<U8>(as<U16>(any) << 7)) != 0;
+  return top_bits(as<U8>(largest >= 254)) == 0 && (odd || top_bits(as<U8>(any != 0)) == 0);
 }
 
 using Slices = std::array<std::array<uint8_t, kTile>, kSlices>;
@@ -68,13 +63,15 @@ struct Spread {
 template <bool kLag, bool kRow>
 [[gnu::noinline]] Spread take_slices(const Stream& stream, unsigned shift, Slices& slices) {
   const Residuals<kLag, kRow> residuals(stream);
-  const Prefetch prefetch = stream.prefetch;
+  const Prefetch prefetch = stream.elements.part(0, 2, 3);
+  const Prefetch code = stream.code;
   const auto lag = static_cast<int32_t>(stream.predictor.lag);
   const auto count = static_cast<int32_t>(stream.count);
   U32 any_residual{};
   U32 any_zigzag{};
   const auto take = [&](size_t first, bool at_edge) __attribute__((always_inline)) {
     prefetch.reach(first, kVectorBytes);
+    code.reach(first, kVectorBytes);
     Quad quad;
 #pragma GCC unroll 4
     for (size_t k = 0; k < quad.size(); ++k) {
@@ -103,11 +100,10 @@ template <bool kLag, bool kRow>
 template <bool kLag, bool kRow>
 unsigned encode_slices(Stream& stream, std::byte*& out) {
   alignas(64) Slices slices;
-  if (stream.last.narrow && stream.count == kTile) {
-    SliceEncoder encoder;
-    if (take_narrow<kLag, kRow>(stream, slices[0].data(), encoder)) {
-      return static_cast<unsigned>(encoder.finish(slices[0].data(), out));
-    }
+  if (stream.last.narrow && stream.count == kTile &&
+      take_narrow<kLag, kRow>(stream, slices[0].data())) {
+    return static_cast<unsigned>(
+        encode_slice(slices[0].data(), stream.elements.part(1, 3, 3), out));
   }
   const Spread spread = take_slices<kLag, kRow>(stream, stream.last.shift, slices);
   if (spread.residuals == 0) {
@@ -121,7 +117,11 @@ unsigned encode_slices(Stream& stream, std::byte*& out) {
   unsigned header = shift << kShiftPosition;
   for (unsigned k = 0; k < kSlices; ++k) {
     if ((any >> (8 * k) & 255) == 0) continue;
-    header |= static_cast<unsigned>(encode_slice(slices[k].data(), out)) << (2 * k);
+    const uint8_t* slice = slices[k].data();
+    const SliceForm form = is_noise(slice)
+                               ? put_raw_slice(slice, out)
+                               : encode_slice(slice, stream.elements.part(2, 3, 3), out);
+    header |= static_cast<unsigned>(form) << (2 * k);
   }
   return header;
 }

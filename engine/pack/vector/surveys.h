@@ -31,13 +31,15 @@ Pair<Real> find_extremes(const SpecialValues<Real> special, const std::byte* in,
       Bits bits = read<Bits>(from);
       if (kCareful) {
         auto missing = as<Reals>(bits & ~special.kSign) >= as<Real>(special.too_large);
+#pragma GCC unroll 4
         for (const auto fill : special.fills) missing |= bits == fill;
         bits |= as<Bits>(missing);
       }
       extremes[k].take(as<Reals>(bits), as<Reals>(bits));
     }
   }
-  for (size_t k = 1; k < extremes.size(); ++k) extremes[0].take(extremes[k].least, extremes[k].most);
+  for (size_t k = 1; k < extremes.size(); ++k)
+    extremes[0].take(extremes[k].least, extremes[k].most);
   Pair<Real> found{extremes[0].least[0], extremes[0].most[0]};
   for (size_t lane = 1; lane < kVectorBytes / sizeof(Real); ++lane) {
     found = {lesser<Real>(extremes[0].least[lane], found.first),
@@ -46,19 +48,19 @@ Pair<Real> find_extremes(const SpecialValues<Real> special, const std::byte* in,
   return found;
 }
 
-// A missing value matters only as an extreme of its block. Where one is, more tend to follow.
+// A missing value matters only as an extreme of its stretch. Where one is, more tend to follow.
 template <class Real>
 void extend_range(const SpecialValues<Real>& special, const std::byte* in, size_t count,
                   Range& range) {
-  constexpr size_t kBlock = 16384 / sizeof(Real);
+  constexpr size_t kStretch = 16384 / sizeof(Real);
   for (size_t first = 0; first < count;) {
-    const std::byte* block = in + first * sizeof(Real);
-    size_t length = std::min(kBlock, count - first);
-    Pair<Real> found = find_extremes<Real, false>(special, block, length);
+    const std::byte* stretch = in + first * sizeof(Real);
+    size_t length = std::min(kStretch, count - first);
+    Pair<Real> found = find_extremes<Real, false>(special, stretch, length);
     if (special.missing(as<BitsOf<Real>>(found.first)) ||
         special.missing(as<BitsOf<Real>>(found.second))) {
-      length = std::min(8 * kBlock, count - first);
-      found = find_extremes<Real, true>(special, block, length);
+      length = std::min(8 * kStretch, count - first);
+      found = find_extremes<Real, true>(special, stretch, length);
     }
     range.min = lesser<double>(found.first, range.min);
     range.max = greater<double>(found.second, range.max);

@@ -45,11 +45,12 @@ const std::byte* decode_tile_as(const Parameters& parameters, Words words, Bytes
                                 std::byte* out) {
   constexpr size_t kStreams = streams_of(kMapping);
   const std::byte* in = coded.data();
+  const Prefetch elements = Prefetch::coming_tile(out, element_bytes(kMapping));
+  const Prefetch code = Prefetch::after(in, coded.size(), coded.size());
   StreamDecoder decoder;
   for (size_t s = 0; s < kStreams; ++s) {
-    Stream stream{words[s], kTile, parameters.predictor};
-    stream.early = Prefetch::share(out, element_bytes(kMapping), 2 * s, 2 * kStreams);
-    stream.prefetch = Prefetch::share(out, element_bytes(kMapping), 2 * s + 1, 2 * kStreams);
+    const Stream stream{words[s], kTile, parameters.predictor, elements.part(s, s + 1, kStreams),
+                        code.part(s, s + 1, kStreams)};
     in = decoder.parse(stream, in, coded.data() + coded.size());
     if (in == nullptr) return nullptr;
     if (s + 1 < kStreams) {
