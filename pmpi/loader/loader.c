@@ -78,12 +78,13 @@ static const char* attach_module(void* const* native, void** slots) {
   const char* family = mpi_family();
   if (!family) return "this MPI is neither Open MPI nor of the MPICH family";
 
-  // The loader may be a link from elsewhere, and the program may have changed its folder.
+  // The loader may be a link of any name, and the program may have changed its folder.
   char folder[PATH_MAX];
-  char path[PATH_MAX + 32];
-  void* self = dlopen(owner_of(calls).dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  char path[PATH_MAX + NAME_MAX + 1];
+  const char* name = owner_of(calls).dli_fname;
+  void* self = dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
   if (!self || dlinfo(self, RTLD_DI_ORIGIN, folder) != 0) return dlerror();
-  snprintf(path, sizeof path, "%s/libsluice.so", folder);
+  snprintf(path, sizeof path, "%s/%s", folder, basename(name));
   if (realpath(path, folder)) *strrchr(folder, '/') = '\0';
   snprintf(path, sizeof path, "%s/libsluice-%s.so", folder, family);
 
