@@ -81,7 +81,7 @@ int drop_twin(MPI_Datatype /*type*/, int /*key*/, void* kept, void* /*state*/) {
 MPI_Datatype landing_type(MPI_Datatype type) {
   if (type == MPI_DOUBLE || type == MPI_FLOAT || type == MPI_BYTE || type == MPI_INT) return type;
   const auto layout = layout_of(type);
-  if (layout->content().uniform || layout->dense() || layout->size() == 0) return type;
+  if (layout->content().uniform || layout->size() == 0) return type;
 
   static int key = MPI_KEYVAL_INVALID;
   if (key == MPI_KEYVAL_INVALID)

@@ -8,8 +8,9 @@
 namespace sluice::pmpi {
 
 // The type to receive with in place of `type`. MPICH refuses a message that ends inside a basic
-// element, as a frame may, so types with gaps and odd elements get a twin with the same layout.
-// The twin lives as long as `type`.
+// element, as a frame may, so types with odd elements get a twin with the same layout. Those
+// without gaps do too, since MPICH does not always see that they have none. The twin lives
+// as long as `type`.
 MPI_Datatype landing_type(MPI_Datatype type);
 
 // A committed type of so many bytes, however many. The caller frees it.
