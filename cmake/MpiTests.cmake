@@ -1,3 +1,11 @@
+# The environment in which a launcher starts any number of ranks, for any user.
+set(SLUICE_LAUNCHER_SETTINGS
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
+    # These save a quarter of a second on each job, and two on each that fails.
+    OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0)
+
 # sluice_mpi_test(NAME name MPI openmpi|mpich RANKS n [SETTINGS NAME=VALUE...] COMMAND program...)
 # Adds a test that runs a plain MPI program with Sluice preloaded.
 function(sluice_mpi_test)
@@ -12,10 +20,6 @@ function(sluice_mpi_test)
   add_test(NAME ${test_NAME}.${test_MPI}
            COMMAND ${SLUICE_${test_MPI}_MPIEXEC} -n ${test_RANKS}
                    env LD_PRELOAD=${preload} ${test_SETTINGS} ${test_COMMAND})
-  set(launcher_settings
-      OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
-      OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1)
   set_tests_properties(${test_NAME}.${test_MPI} PROPERTIES
-                       TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${launcher_settings}")
+                       TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${SLUICE_LAUNCHER_SETTINGS}")
 endfunction()

@@ -5,6 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 add_subdirectory(config)
 add_subdirectory(engine)
+add_subdirectory(transports)
 add_subdirectory(io)
 add_subdirectory(pmpi)
 add_subdirectory(file)

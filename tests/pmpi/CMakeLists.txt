@@ -1,0 +1,65 @@
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+add_library(mpi_test_support STATIC support/fields.cpp support/report.cpp)
+target_link_libraries(mpi_test_support PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+set_source_files_properties(support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+foreach(mpi IN LISTS SLUICE_MPIS)
+  add_executable(mpi_tests_${mpi} support/job.cpp traffic/traffic_test.cpp datatypes_test.cpp
+                 messages_test.cpp rooted_test.cpp scale_test.cpp)
+  target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support mpi::${mpi} GTest::gtest)
+  target_compile_options(mpi_tests_${mpi} PRIVATE -Og)  # quick to compile
+endforeach()
+
+# pmpi_test(name mpi ranks mode min_bytes filter [NAME=VALUE...] [--option=N...])
+function(pmpi_test name mpi ranks mode min_bytes filter)
+  if(NOT mpi IN_LIST SLUICE_MPIS)
+    return()
+  endif()
+  set(settings ${ARGN})
+  set(options ${ARGN})
+  list(FILTER settings EXCLUDE REGEX "^--")
+  list(FILTER options INCLUDE REGEX "^--")
+  sluice_mpi_test(NAME pmpi.${name} MPI ${mpi} RANKS ${ranks}
+      SETTINGS SLUICE_POLICY=always SLUICE_MODE=${mode} SLUICE_MIN_BYTES=${min_bytes} ${settings}
+               SLUICE_REPORT=${CMAKE_CURRENT_BINARY_DIR}/${name}.${mpi}.json
+      COMMAND $<TARGET_FILE:mpi_tests_${mpi}> --gtest_filter=${filter} ${options})
+endfunction()
+
+# MPICH spins when it has more ranks than cores, so it gets two.
+set(calls Traffic.*:Datatypes.*:Messages.*:GatherAndScatter.*)
+pmpi_test(lossless       openmpi 3  lossless 16k ${calls}:Spawn.*   --seed=1)
+pmpi_test(lossy-all      openmpi 2  abs:1e-3 0   ${calls}           --seed=2)
+pmpi_test(lossless-all   mpich   2  lossless 0   ${calls}           --seed=3)
+pmpi_test(lossy          mpich   2  abs:1e-3 16k ${calls}           --seed=12)
+pmpi_test(threads        openmpi 3  lossless 0   Traffic.*:*Threads* --seed=5 --threads=3
+          --rounds=30 --repeats=1)
+pmpi_test(threads        mpich   2  abs:1e-3 0   Traffic.*:*Threads* --seed=6 --threads=2
+          --rounds=30 --repeats=1)
+pmpi_test(tcp            openmpi 3  abs:1e-3 16k ${calls}           --seed=7 --types=12
+          OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo)
+pmpi_test(many-ranks     openmpi 10 abs:1e-3 16k GatherAndScatter.* --seed=8 --repeats=1)
+pmpi_test(scale          openmpi 3  lossless 16k Scale.*)
+pmpi_test(scale          mpich   2  abs:1e-3 16k Scale.*)
+
+# These preload the library into programs that are not built with the sanitizer's runtime.
+if(SLUICE_SANITIZE)
+  message(STATUS "Skipping the tests pmpi.user.*, which cannot run under a sanitizer")
+  return()
+endif()
+foreach(mpi IN LISTS SLUICE_MPIS)
+  add_executable(sample_${mpi} user/sample.c)
+  target_link_libraries(sample_${mpi} PRIVATE mpi::${mpi} m)
+  add_library(profiler_${mpi} MODULE user/profiler.c)
+  target_link_libraries(profiler_${mpi} PRIVATE mpi::${mpi})
+  set_target_properties(profiler_${mpi} PROPERTIES C_VISIBILITY_PRESET default
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+
+  add_test(NAME pmpi.user.${mpi} COMMAND Python3::Interpreter -B -m unittest -v test_as_user
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
+  set(environment ${SLUICE_LAUNCHER_SETTINGS} FAMILY=${mpi} MPIEXEC=${SLUICE_${mpi}_MPIEXEC}
+      LIBRARY=$<TARGET_FILE:sluice_loader> SAMPLE=$<TARGET_FILE:sample_${mpi}>
+      PROFILER=$<TARGET_FILE:profiler_${mpi}>)
+  set_tests_properties(pmpi.user.${mpi} PROPERTIES
+                       TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${environment}")
+endforeach()
