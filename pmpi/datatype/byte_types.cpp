@@ -76,6 +76,21 @@ int drop_twin(MPI_Datatype /*type*/, int /*key*/, void* kept, void* /*state*/) {
   return job.started ? PMPI_Type_free(twin.get()) : MPI_SUCCESS;
 }
 
+int twin_key() {
+  static int key = MPI_KEYVAL_INVALID;
+  if (key == MPI_KEYVAL_INVALID) {
+    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop_twin, &key, nullptr);
+  }
+  return key;
+}
+
+MPI_Datatype* twin_of(MPI_Datatype type) {
+  MPI_Datatype* twin = nullptr;
+  int found = 0;
+  PMPI_Type_get_attr(type, twin_key(), static_cast<void*>(&twin), &found);
+  return found != 0 ? twin : nullptr;
+}
+
 }  // namespace
 
 MPI_Datatype landing_type(MPI_Datatype type) {
@@ -83,17 +98,18 @@ MPI_Datatype landing_type(MPI_Datatype type) {
   const auto layout = layout_of(type);
   if (layout->content().uniform || layout->size() == 0) return type;
 
-  static int key = MPI_KEYVAL_INVALID;
-  if (key == MPI_KEYVAL_INVALID)
-    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop_twin, &key, nullptr);
-  MPI_Datatype* twin = nullptr;
-  int found = 0;
-  PMPI_Type_get_attr(type, key, static_cast<void*>(&twin), &found);
-  if (found == 0) {
+  MPI_Datatype* twin = twin_of(type);
+  if (twin == nullptr) {
     twin = new MPI_Datatype(TwinBuilder().build(*layout));
-    PMPI_Type_set_attr(type, key, twin);
+    PMPI_Type_set_attr(type, twin_key(), twin);
   }
   return *twin;
+}
+
+void forget_type(MPI_Datatype type) {
+  if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return;
+  if (twin_of(type) != nullptr) PMPI_Type_delete_attr(type, twin_key());
+  forget_layout(type);
 }
 
 MPI_Datatype make_run_type(uint64_t bytes) {

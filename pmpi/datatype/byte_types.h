@@ -13,6 +13,12 @@ namespace sluice::pmpi {
 // as long as `type`.
 MPI_Datatype landing_type(MPI_Datatype type);
 
+// Takes our attributes off a type that the program is about to free. Needs the Turn.
+//
+// Otherwise they would go when the type's last receive completes. MPICH gives up its lock to call
+// an attribute's callback, and there that lets a second thread into UCX.
+void forget_type(MPI_Datatype type);
+
 // A committed type of so many bytes, however many. The caller frees it.
 MPI_Datatype make_run_type(uint64_t bytes);
 

@@ -74,4 +74,7 @@ class Layout {
 // The layout of a valid datatype, worked out once and kept with it. Thread-safe.
 std::shared_ptr<const Layout> layout_of(MPI_Datatype type);
 
+// Drops the type's own hold on its layout. Thread-safe.
+void forget_layout(MPI_Datatype type);
+
 }  // namespace sluice::pmpi

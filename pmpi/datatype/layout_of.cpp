@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 #include <span>
+#include <unordered_map>
 
 #include "config/error.h"
 #include "pmpi/datatype/layout.h"
@@ -265,49 +266,74 @@ int drop_layout(MPI_Datatype /*type*/, int /*key*/, void* layout, void* /*state*
 }
 
 // Derived types keep their layout in an attribute, since their handles are reused once freed.
+// Their parts get none: the program may have freed those, and then forget() would never come.
 class LayoutCache {
  public:
   LayoutPtr find(MPI_Datatype type) {
     const std::lock_guard hold(mutex_);
-    for (const auto& [known, layout] : predefined_) {
-      if (known == type) return layout;
-    }
-    LayoutPtr* kept = nullptr;
-    int found = 0;
-    if (key_ == MPI_KEYVAL_INVALID) {
-      PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop_layout, &key_, nullptr);
-    }
-    PMPI_Type_get_attr(type, key_, static_cast<void*>(&kept), &found);
-    return found != 0 ? *kept : build(type);
+    if (LayoutPtr layout = known(type)) return layout;
+    LayoutPtr layout = build(type);
+    if (!is_predefined(type)) PMPI_Type_set_attr(type, key_, new LayoutPtr(layout));
+    return layout;
+  }
+
+  void forget(MPI_Datatype type) {
+    const std::lock_guard hold(mutex_);
+    if (attribute(type) != nullptr) PMPI_Type_delete_attr(type, key_);
   }
 
  private:
+  const LayoutPtr* attribute(MPI_Datatype type) {
+    if (key_ == MPI_KEYVAL_INVALID) {
+      PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop_layout, &key_, nullptr);
+    }
+    LayoutPtr* kept = nullptr;
+    int found = 0;
+    PMPI_Type_get_attr(type, key_, static_cast<void*>(&kept), &found);
+    return found != 0 ? kept : nullptr;
+  }
+
+  LayoutPtr known(MPI_Datatype type) {
+    for (const auto& [handle, layout] : predefined_) {
+      if (handle == type) return layout;
+    }
+    const LayoutPtr* kept = attribute(type);
+    return kept != nullptr ? *kept : nullptr;
+  }
+
   LayoutPtr build(MPI_Datatype type) {
     Recipe recipe(type);
     if (Recipe::is_predefined(recipe.combiner)) {
       return predefined_.emplace_back(type, predefined_layout(type, recipe.combiner)).second;
     }
+    std::unordered_map<MPI_Datatype, LayoutPtr> parts;
     std::vector<LayoutPtr> elements;
+    for (MPI_Datatype part : recipe.types) {
+      LayoutPtr& layout = parts[part];
+      if (!layout) layout = known(part);
+      if (!layout) layout = build(part);
+      elements.push_back(layout);
+    }
     for (MPI_Datatype& part : recipe.types) {
-      elements.push_back(find(part));
       if (!is_predefined(part)) PMPI_Type_free(&part);
     }
-    LayoutPtr layout =
-        combine(blocks_of(recipe.combiner, recipe.numbers, elements), extent_of(type));
-    PMPI_Type_set_attr(type, key_, new LayoutPtr(layout));
-    return layout;
+    return combine(blocks_of(recipe.combiner, recipe.numbers, elements), extent_of(type));
   }
 
-  std::recursive_mutex mutex_;
+  std::recursive_mutex mutex_;  // freeing a part can call back into the program
   std::vector<std::pair<MPI_Datatype, LayoutPtr>> predefined_;
   int key_ = MPI_KEYVAL_INVALID;
 };
 
+LayoutCache& cache() {
+  static auto& instance = *new LayoutCache;  // MPI may be called from exit handlers
+  return instance;
+}
+
 }  // namespace
 
-std::shared_ptr<const Layout> layout_of(MPI_Datatype type) {
-  static auto& cache = *new LayoutCache;  // MPI may be called from exit handlers
-  return cache.find(type);
-}
+std::shared_ptr<const Layout> layout_of(MPI_Datatype type) { return cache().find(type); }
+
+void forget_layout(MPI_Datatype type) { cache().forget(type); }
 
 }  // namespace sluice::pmpi
