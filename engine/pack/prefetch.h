@@ -1,6 +1,8 @@
 // Fetches the memory of tiles to come while the kernels work on this one.
 #pragma once
 
+#include <algorithm>
+
 #include "engine/pack/format.h"
 
 namespace sluice::pack {
@@ -30,9 +32,14 @@ struct Prefetch {
     return {first + kGroups * (pace * from / shares), pace * (to - from) / shares};
   }
 
-  // Goes with the work on `count` elements from the i-th.
-  [[gnu::always_inline]] void reach(size_t i, size_t count) const {
-    for (size_t k = 0; k < count / kGroup; ++k) prefetch_line(first + (i / kGroup + k) * pace);
+  // Goes with the work on the next `count` elements. Where the pace is known to be low, one
+  // request does for several groups.
+  template <size_t kGroupsEach = 1>
+  [[gnu::always_inline]] void advance(size_t count) {
+    for (size_t k = 0; k < count; k += kGroupsEach * kGroup) {
+      prefetch_line(first);
+      first += std::min(kGroupsEach, count / kGroup) * pace;
+    }
   }
 };
 

@@ -97,6 +97,15 @@ SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) {
 SLUICE_INLINE U8 look_up(Group table, U8 indices) {
   return as<U8>(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(as<__m128i>(table)), raw(indices)));
 }
+// The first byte of every group, then the second of every group, and so on.
+SLUICE_INLINE U8 interleave_groups(U8 bytes) {
+  return shuffle_groups(as<U8>(_mm256_permute4x64_epi64(raw(bytes), 0xd8)),
+                        Group{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15});
+}
+SLUICE_INLINE Groups split_groups(U8 bytes) {
+  return {as<Group>(_mm256_castsi256_si128(raw(bytes))),
+          as<Group>(_mm256_extracti128_si256(raw(bytes), 1))};
+}
 SLUICE_INLINE U8 join_groups(const Groups& groups) {
   return as<U8>(_mm256_set_m128i(as<__m128i>(groups[1]), as<__m128i>(groups[0])));
 }
@@ -128,18 +137,6 @@ SLUICE_INLINE Quad join_bytes(Quad bytes) {
   const auto [a, c] = pair_groups(as<U32>(low.first), as<U32>(low.second));
   const auto [b, d] = pair_groups(as<U32>(high.first), as<U32>(high.second));
   return {a, b, c, d};
-}
-
-// For each of kVectorBytes groups, a bit for each 16-bit plane that is not zero.
-SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
-  alignas(kVectorBytes) std::array<uint32_t, kLanes> empty;
-  for (uint32_t& bits : empty) {
-    const __m256i bytes = _mm256_packs_epi16(read<__m256i>(planes), read<__m256i>(planes + 32));
-    bits = top_bits(as<U8>(as<U8>(bytes) == 0));
-    planes += 2 * kVectorBytes;
-  }
-  const Group in_order{0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
-  return shuffle_groups(~read<U8>(empty.data()), in_order);
 }
 
 // The sum of a seed and all signed bytes so far, kLanes at a time. A lane grows by the kLanes bytes

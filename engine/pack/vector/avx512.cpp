@@ -88,6 +88,9 @@ SLUICE_INLINE U8 look_up(Group table, U8 indices) {
 SLUICE_INLINE U8 permute_bytes(U8 bytes, U32 sources) {
   return as<U8>(_mm512_permutexvar_epi8(raw(sources), raw(bytes)));
 }
+SLUICE_INLINE U8 interleave_groups(U8 bytes) {
+  return permute_bytes(bytes, lane_numbers<U32>() * 0x01010101 + 0x30201000);
+}
 
 SLUICE_INLINE Quad split_bytes(Quad words) {
   // Group k of each vector becomes its bytes k; then the groups are transposed.
@@ -116,7 +119,7 @@ SLUICE_INLINE U8 turn_bits(U8 bytes) {
   return as<U8>(_mm512_gf2p8affine_epi64_epi8(raw(U64{} + 0x8040201008040201), raw(bytes), 0));
 }
 
-// These four stand in for plain_planes.h.
+// These three stand in for plain_planes.h.
 SLUICE_INLINE Block to_planes(Block block) {
   const Group reversed{7, 6, 5, 4, 3, 2, 1, 0, 15, 14, 13, 12, 11, 10, 9, 8};
   const Group zipped{0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15};
@@ -131,60 +134,35 @@ SLUICE_INLINE Block from_planes(Block block) {
   return block;
 }
 
-// For each vector of a slice, a bit for each plane that is written.
-struct PlaneMasks {
+struct PlaneLayout {
+  // For each vector of a slice, a bit for each plane that is written.
   alignas(kVectorBytes) std::array<uint32_t, kGroups / kVectorGroups> masks;
 
   // NOLINTNEXTLINE(*-member-init)
-  SLUICE_INLINE explicit PlaneMasks(const GroupBytes& widths) {
+  SLUICE_INLINE explicit PlaneLayout(const GroupBytes& widths) {
     write(&masks, look_up(Group{0, 1, 3, 7, 15, 31, 63, 127, 255}, read<U8>(widths.data())));
     // Loads are cheaper than the extractions that compilers make of them.
     asm("" : "+m"(masks));
   }
 
-  [[nodiscard]] SLUICE_INLINE uint32_t from(size_t group) const {
-    return masks[group / kVectorGroups];
+  SLUICE_INLINE void put(size_t group, const Block block, std::byte*& out) const {
+    for (size_t k = 0; k < block.size(); ++k) {
+      const uint32_t mask = masks[group / kVectorGroups + k];
+      write(out, _mm512_mask_compress_epi16(raw(block[k]), mask, raw(block[k])));
+      out += size_t{2} * __builtin_popcount(mask);
+    }
   }
-};
 
-SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths,
-                              const Prefetch prefetch, std::byte* out) {
-  const PlaneMasks masks(widths);
-  for (size_t group = 0; group < kGroups; group += kVectorGroups) {
-    prefetch.reach(group * kGroup, kGroup);
-    prefetch.reach((group + 2) * kGroup, kGroup);
-    // Merging into the source avoids a false dependency on the target.
-    const auto all = read<__m512i>(planes + group * kGroup);
-    write(out, _mm512_mask_compress_epi16(all, masks.from(group), all));
-    out += size_t{2} * __builtin_popcount(masks.from(group));
-  }
-}
-
-struct PlaneReader {
-  PlaneMasks masks;
-
-  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) : masks(widths) {}
-
-  SLUICE_INLINE Block next(size_t group, const std::byte*& in) const {
+  SLUICE_INLINE Block take(size_t group, const std::byte*& in) const {
     Block block;
-    for (U8& planes : block) {
-      planes = as<U8>(_mm512_maskz_expand_epi16(masks.from(group), read<__m512i>(in)));
-      in += size_t{2} * __builtin_popcount(masks.from(group));
-      group += kVectorGroups;
+    for (size_t k = 0; k < block.size(); ++k) {
+      const uint32_t mask = masks[group / kVectorGroups + k];
+      block[k] = as<U8>(_mm512_maskz_expand_epi16(mask, read<__m512i>(in)));
+      in += size_t{2} * __builtin_popcount(mask);
     }
     return block;
   }
 };
-
-SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
-  alignas(kVectorBytes) std::array<uint32_t, kLanes> used;
-  for (uint32_t& bits : used) {
-    bits = _mm512_cmpneq_epi16_mask(read<__m512i>(planes), __m512i{});
-    planes += kVectorBytes;
-  }
-  asm("" : "+m"(used));
-  return read<U8>(used.data());
-}
 
 struct ByteSum {
   U32 sums;
@@ -194,7 +172,7 @@ struct ByteSum {
   SLUICE_INLINE explicit ByteSum(uint32_t seed) : sums(U32{} + seed), fours(), eights() {}
 
   SLUICE_INLINE U32 next(const uint8_t* bytes) {
-    const U32 windows = U32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15} * 0x01010101;
+    const U32 windows = lane_numbers<U32>() * 0x01010101;
     const auto near = as<U8>(_mm512_castsi256_si512(read<__m256i>(bytes - 3)));
     const __m512i twos =
         _mm512_maddubs_epi16(raw(U8{} + 1), raw(permute_bytes(near, windows + 0x03020100)));

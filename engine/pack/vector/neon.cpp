@@ -64,6 +64,8 @@ SLUICE_INLINE Pair<U8> unzip(U8 a, U8 b) { return {vuzp1q_u8(a, b), vuzp2q_u8(a,
 
 SLUICE_INLINE U8 shuffle_groups(U8 bytes, Group sources) { return vqtbl1q_u8(bytes, sources); }
 SLUICE_INLINE U8 look_up(Group table, U8 indices) { return vqtbl1q_u8(table, indices); }
+SLUICE_INLINE U8 interleave_groups(U8 bytes) { return bytes; }
+SLUICE_INLINE Groups split_groups(U8 bytes) { return {bytes}; }
 SLUICE_INLINE U8 join_groups(const Groups& groups) { return groups[0]; }
 
 SLUICE_INLINE Quad split_bytes(Quad words) {
@@ -79,19 +81,6 @@ SLUICE_INLINE Quad join_bytes(Quad bytes) {
   const Pair<U8> low = zip_groups(even.first, odd.first);
   const Pair<U8> high = zip_groups(even.second, odd.second);
   return {as<U32>(low.first), as<U32>(low.second), as<U32>(high.first), as<U32>(high.second)};
-}
-
-SLUICE_INLINE U8 used_planes(const uint8_t* planes) {
-  const U8 weights{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-  std::array<U8, 8> sums;
-  for (U8& sum : sums) {
-    sum = as<U8>(as<U8>(vpmaxq_u8(read<U8>(planes), read<U8>(planes + kGroup))) != 0) & weights;
-    planes += 2 * kGroup;
-  }
-  for (size_t left = sums.size() / 2; left > 0; left /= 2) {
-    for (size_t k = 0; k < left; ++k) sums[k] = vpaddq_u8(sums[2 * k], sums[2 * k + 1]);
-  }
-  return sums[0];
 }
 
 struct ByteSum {

@@ -48,17 +48,6 @@ SLUICE_INLINE Block from_planes(Block block) {
   return block;
 }
 
-// Writes each group's planes up to its width.
-SLUICE_INLINE void put_planes(const uint8_t* planes, const GroupBytes& widths,
-                              const Prefetch prefetch, std::byte* out) {
-#pragma GCC unroll 16
-  for (size_t group = 0; group < kGroups; ++group) {
-    if (group % 2 == 0) prefetch.reach(group * kGroup, kGroup);
-    write(out, read<Group>(planes + group * kGroup));
-    out += size_t{2} * widths[group];
-  }
-}
-
 // Row w keeps the first w planes of a group.
 alignas(kGroup) inline constexpr auto kPlaneMasks = [] {
   std::array<std::array<uint16_t, 8>, 9> masks{};
@@ -68,18 +57,28 @@ alignas(kGroup) inline constexpr auto kPlaneMasks = [] {
   return masks;
 }();
 
-// The way back, a block at a time.
-struct PlaneReader {
+// Writes and reads blocks of planes, each group's up to its width.
+struct PlaneLayout {
   GroupBytes lengths;
 
   // NOLINTNEXTLINE(*-member-init)
-  SLUICE_INLINE explicit PlaneReader(const GroupBytes& widths) {
+  SLUICE_INLINE explicit PlaneLayout(const GroupBytes& widths) {
     for (size_t i = 0; i < kGroups; i += kVectorBytes) write(&lengths[i], read<U8>(&widths[i]) * 2);
     // Loads of single bytes are cheaper than the extractions that compilers make of them.
     asm("" : "+m"(lengths));
   }
 
-  SLUICE_INLINE Block next(size_t group, const std::byte*& in) const {
+  SLUICE_INLINE void put(size_t group, const Block block, std::byte*& out) const {
+#pragma GCC unroll 8
+    for (const U8 vector : block) {
+      for (const Group planes : split_groups(vector)) {
+        write(out, planes);
+        out += lengths[group++];
+      }
+    }
+  }
+
+  SLUICE_INLINE Block take(size_t group, const std::byte*& in) const {
     Block block;
 #pragma GCC unroll 8
     for (U8& vector : block) {

@@ -23,28 +23,23 @@ inline SliceForm put_raw_slice(const uint8_t* slice, std::byte*& out) {
   return SliceForm::raw;
 }
 
-inline std::byte* put_sparse_slice(const uint8_t* planes, const GroupBytes& widths,
-                                   uint64_t present, std::byte* out) {
-  write(out, present);
-  std::byte* nibbles = out + sizeof present;
-  out = nibbles + divide_up(__builtin_popcountll(present), 4) * sizeof(uint16_t);
-  unsigned four = 0;
-  for (size_t count = 0; present != 0; present &= present - 1, ++count) {
-    const size_t group = __builtin_ctzll(present);
-    const unsigned width = widths[group];
-    four = (count % 4 == 0 ? 0 : four) | width << (count % 4 * 4);
-    write(nibbles + count / 4 * sizeof(uint16_t), static_cast<uint16_t>(four));
-    write(out, read<Group>(planes + group * kGroup));
-    out += size_t{2} * width;
+// Byte j of each group of the result is the OR of that group of vector j * kStep of `from`.
+template <size_t kStep = 1>
+SLUICE_INLINE U8 or_of_groups(const uint8_t* from) {
+  if constexpr (kStep == kGroup) {
+    return read<U8>(from);
+  } else {
+    const auto [low, high] = zip_groups(or_of_groups<2 * kStep>(from),
+                                        or_of_groups<2 * kStep>(from + kStep * kVectorBytes));
+    return low | high;
   }
-  return out;
 }
 
 // Returns a bit for each group whose width is not 0.
-SLUICE_INLINE uint64_t find_widths(const uint8_t* planes, GroupBytes& widths) {
+SLUICE_INLINE uint64_t find_widths(const uint8_t* slice, GroupBytes& widths) {
   uint64_t present = 0;
   for (size_t group = 0; group < kGroups; group += kVectorBytes) {
-    const U8 used = used_planes(planes + group * kGroup);
+    const U8 used = interleave_groups(or_of_groups(slice + group * kGroup));
     const U8 low = look_up(Group{0, 1, 2, 2, 3, 3, 3, 3, 4, 4, 4, 4, 4, 4, 4, 4}, used & 15);
     const U8 high = look_up(Group{0, 5, 6, 6, 7, 7, 7, 7, 8, 8, 8, 8, 8, 8, 8, 8}, used >> 4);
     write(&widths[group], greater(low, high));
@@ -53,40 +48,52 @@ SLUICE_INLINE uint64_t find_widths(const uint8_t* planes, GroupBytes& widths) {
   return present;
 }
 
-// True if every group needs all its planes, as in the low bytes of lossless data.
-inline bool is_noise(const uint8_t* slice) {
-  if (static_cast<uint16_t>(top_bits(read<U8>(slice))) == 0) return false;
-  std::array<uint16_t, kGroups> tops;
-#pragma GCC unroll 32
-  for (size_t group = 0; group < kGroups; group += kVectorGroups) {
-    const uint64_t bits = top_bits(read<U8>(slice + group * kGroup));
-    std::memcpy(&tops[group], &bits, kVectorBytes / 8);
+// Writes the planes of whole blocks, up to the `count`-th group at least.
+SLUICE_INLINE std::byte* put_planes(const uint8_t* slice, const GroupBytes& widths, size_t count,
+                                    Prefetch prefetch, std::byte* out) {
+  const PlaneLayout layout(widths);
+#pragma GCC unroll 1
+  for (size_t group = 0; group < count; group += kBlock / kGroup) {
+    prefetch.advance(kBlock);
+    layout.put(group, to_planes(read_block(slice + group * kGroup)), out);
   }
-  U16 least = ~U16{};
-  for (size_t i = 0; i < kGroups; i += 2 * kLanes) least = lesser(least, read<U16>(&tops[i]));
-  return top_bits(as<U8>(least == 0)) == 0;
+  return out;
+}
+
+inline std::byte* put_sparse_slice(const uint8_t* slice, const GroupBytes& widths, uint64_t present,
+                                   Prefetch prefetch, std::byte* out) {
+  alignas(64) std::array<uint8_t, kMaxSparseGroups * kGroup> groups;
+  alignas(64) GroupBytes kept{};
+  write(out, present);
+  out += sizeof present;
+  size_t count = 0;
+  for (; present != 0; present &= present - 1, ++count) {
+    const size_t group = __builtin_ctzll(present);
+    kept[count] = widths[group];
+    write(&groups[count * kGroup], read<Group>(slice + group * kGroup));
+  }
+  for (size_t i = 0; i < kMaxSparseGroups / 2; ++i) {
+    write(out + i, static_cast<uint8_t>(kept[2 * i] | kept[2 * i + 1] << 4));
+  }
+  out += divide_up(count, 4) * sizeof(uint16_t);
+  prefetch.advance(kTile - round_up(count * kGroup, kBlock));
+  return put_planes(groups.data(), kept, count, prefetch, out);
 }
 
 inline SliceForm encode_slice(const uint8_t* slice, const Prefetch prefetch, std::byte*& out) {
-  alignas(64) std::array<uint8_t, kTile> planes;
-  for (size_t i = 0; i < kTile; i += kBlock) {
-    prefetch.part(0, 1, 2).reach(i, kBlock);
-    write_block(&planes[i], to_planes(read_block(slice + i)));
-  }
   alignas(64) GroupBytes widths;
-  const uint64_t present = find_widths(planes.data(), widths);
+  const uint64_t present = find_widths(slice, widths);
   if (present == 0) return SliceForm::zero;
   if (static_cast<size_t>(__builtin_popcountll(present)) <= kMaxSparseGroups) {
-    out = put_sparse_slice(planes.data(), widths, present, out);
+    out = put_sparse_slice(slice, widths, present, prefetch, out);
     return SliceForm::sparse;
   }
-  const size_t bytes = kDenseTableBytes + count_plane_bytes(widths);
-  if (bytes >= kTile) return put_raw_slice(slice, out);
+  if (kDenseTableBytes + count_plane_bytes(widths) >= kTile) return put_raw_slice(slice, out);
+  std::byte* const table = out;
   for (size_t i = 0; i < kDenseTableBytes; i += kGroup) {
-    write(out + i, read<Group>(&widths[i]) | read<Group>(&widths[i + kDenseTableBytes]) << 4);
+    write(table + i, read<Group>(&widths[i]) | read<Group>(&widths[i + kDenseTableBytes]) << 4);
   }
-  put_planes(planes.data(), widths, prefetch.part(1, 2, 2), out + kDenseTableBytes);
-  out += bytes;
+  out = put_planes(slice, widths, kGroups, prefetch, table + kDenseTableBytes);
   return SliceForm::dense;
 }
 
@@ -120,14 +127,14 @@ inline bool planes_fit(const GroupBytes& widths, size_t room) {
 // Decodes a dense or sparse slice; `kSigned` also undoes the zigzag. Returns its end, or null.
 template <bool kSigned>
 const std::byte* decode_slice(SliceForm form, const std::byte* in, const std::byte* end,
-                              const Prefetch prefetch, uint8_t* slice) {
+                              Prefetch prefetch, uint8_t* slice) {
   alignas(64) GroupBytes widths;
   in = read_widths(form, in, end, widths);
   if (in == nullptr || !planes_fit(widths, end - in)) return nullptr;
-  const PlaneReader reader(widths);
+  const PlaneLayout layout(widths);
   for (size_t i = 0; i < kTile; i += kBlock) {
-    prefetch.reach(i, kBlock);
-    Block block = from_planes(reader.next(i / kGroup, in));
+    prefetch.advance(kBlock);
+    Block block = from_planes(layout.take(i / kGroup, in));
     for (U8& bytes : block) bytes = kSigned ? bytes >> 1 ^ -(bytes & 1) : bytes;
     write_block(slice + i, block);
   }

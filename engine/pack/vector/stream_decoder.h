@@ -108,13 +108,13 @@ template <bool kRow, class Source, class Sink>
 [[gnu::noinline]] void deliver_with(const Stream& stream, const Source& from, const Sink& to) {
   Source source = from;
   const Sink sink = to;
-  const Prefetch prefetch = stream.elements.part(1, 2, 2);
-  const Prefetch code = stream.code;
+  Prefetch prefetch = stream.elements.part(1, 2, 2);
+  Prefetch code = stream.code;
   uint32_t* const words = stream.words;
   const uint32_t* const above = words - stream.predictor.row;
   for (size_t first = 0; first < kTile; first += kVectorBytes) {
-    prefetch.reach(first, kVectorBytes);
-    if (Source::kWide) code.reach(first, kVectorBytes);
+    prefetch.advance(kVectorBytes);
+    if (Source::kWide) code.advance(kVectorBytes);
     const Quad rises = source.next(first);
 #pragma GCC unroll 4
     for (size_t k = 0; k < rises.size(); ++k) {

@@ -27,11 +27,11 @@ struct Residuals {
 template <bool kLag, bool kRow>
 [[gnu::noinline]] bool take_narrow(const Stream& stream, uint8_t* slice) {
   const Residuals<kLag, kRow> residuals(stream);
-  const Prefetch prefetch = stream.elements.part(0, 1, 3);
+  Prefetch prefetch = stream.elements.part(0, 1, 3);
   U8 any{};
   U8 largest{};
   const auto take = [&](size_t i, U8 keep) __attribute__((always_inline)) {
-    prefetch.reach(i, kVectorBytes);
+    prefetch.advance<2>(kVectorBytes);
     const U8 bytes =
         keep & saturate_to_bytes(residuals.at(i), residuals.at(i + kLanes),
                                  residuals.at(i + 2 * kLanes), residuals.at(i + 3 * kLanes));
@@ -63,15 +63,15 @@ struct Spread {
 template <bool kLag, bool kRow>
 [[gnu::noinline]] Spread take_slices(const Stream& stream, unsigned shift, Slices& slices) {
   const Residuals<kLag, kRow> residuals(stream);
-  const Prefetch prefetch = stream.elements.part(0, 2, 3);
-  const Prefetch code = stream.code;
+  Prefetch prefetch = stream.elements.part(0, 2, 3);
+  Prefetch code = stream.code;
   const auto lag = static_cast<int32_t>(stream.predictor.lag);
   const auto count = static_cast<int32_t>(stream.count);
   U32 any_residual{};
   U32 any_zigzag{};
   const auto take = [&](size_t first, bool at_edge) __attribute__((always_inline)) {
-    prefetch.reach(first, kVectorBytes);
-    code.reach(first, kVectorBytes);
+    prefetch.advance(kVectorBytes);
+    code.advance(kVectorBytes);
     Quad quad;
 #pragma GCC unroll 4
     for (size_t k = 0; k < quad.size(); ++k) {
@@ -114,13 +114,11 @@ unsigned encode_slices(Stream& stream, std::byte*& out) {
   if (shift != stream.last.shift) take_slices<kLag, kRow>(stream, shift, slices);
   const uint32_t any = spread.zigzags >> shift;
   stream.last = {shift == 0 && any < 256, shift};
+  const Prefetch rest = stream.elements.part(2, 3, 3);
   unsigned header = shift << kShiftPosition;
   for (unsigned k = 0; k < kSlices; ++k) {
     if ((any >> (8 * k) & 255) == 0) continue;
-    const uint8_t* slice = slices[k].data();
-    const SliceForm form = is_noise(slice)
-                               ? put_raw_slice(slice, out)
-                               : encode_slice(slice, stream.elements.part(2, 3, 3), out);
+    const SliceForm form = encode_slice(slices[k].data(), rest, out);
     header |= static_cast<unsigned>(form) << (2 * k);
   }
   return header;
