@@ -97,12 +97,9 @@ class TileEncoder {
     const Prefetch code = Prefetch::after(out, last_bytes_, last_bytes_);
     std::byte* end = out;
     for (size_t s = 0; s < streams; ++s) {
-      Stream stream{words[s],
-                    count,
-                    plan_.predictor,
-                    ahead.part(s, s + 1, streams),
-                    code.part(s, s + 1, streams),
-                    hints_[s]};
+      Stream stream{
+          words[s], count, plan_.predictor, ahead.of_stream(s, streams), code.of_stream(s, streams),
+          hints_[s]};
       end = kernels_.encode_stream(stream, end);
       hints_[s] = stream.last;
     }
@@ -118,7 +115,7 @@ class TileEncoder {
   const Plan& plan_;
   Mapper mapper_;
   Window window_;
-  std::array<StreamHint, 2> hints_{};
+  std::array<TileShape, 2> hints_{};
   size_t tile_ = 0;
   size_t last_bytes_ = 0;
   size_t listed_ = 0;

@@ -10,13 +10,6 @@ namespace {
 using GroupMasks = std::array<uint16_t, kGroups>;
 constexpr uint16_t kWholeGroup = 0xffff;
 
-// A bit for each of four group masks.
-uint64_t nonzero_groups(uint64_t masks) {
-  constexpr uint64_t kLow = 0x7fff'7fff'7fff'7fff;
-  const uint64_t tops = (((masks & kLow) + kLow) | masks) & ~kLow;
-  return tops * 0x0000'2000'4000'8001 >> 60;
-}
-
 // Calls visit(first, end) for each run of set bits; a run stops at every multiple of 64.
 template <class Visit>
 void for_each_run(const EscapeMask& escapes, Visit visit) {
@@ -99,13 +92,7 @@ size_t first_kept(const EscapeMask& escapes) {
 std::byte* write_escapes(const EscapeMask& escapes, Escapes kind, const std::byte* tile,
                          size_t width, std::byte* out, size_t& listed) {
   const auto masks = std::bit_cast<GroupMasks>(escapes);
-  uint64_t whole = 0;
-  uint64_t mixed = 0;
-  for (size_t i = 0; i < escapes.size(); ++i) {
-    whole |= (nonzero_groups(~escapes[i]) ^ 15) << (4 * i);
-    mixed |= nonzero_groups(escapes[i]) << (4 * i);
-  }
-  mixed &= ~whole;
+  const auto [whole, mixed] = kernels().escaped_groups(escapes);
   std::byte* end = out + sizeof whole + sizeof mixed;
   for (uint64_t rest = mixed; rest != 0; rest &= rest - 1) {
     end = put(end, masks[std::countr_zero(rest)]);

@@ -31,9 +31,14 @@ struct Grid {
 // `alike` says that all have the same bits; `some` leaves that open.
 enum class Escapes : uint8_t { none, some, alike };
 
-// How a stream's last tile came out, as a guess at the next. It changes the speed alone.
-struct StreamHint {
-  bool narrow = true;  // one slice, and no shift
+// A bit for each group of a tile that escapes whole, and for each that escapes in part.
+struct EscapedGroups {
+  uint64_t whole = 0;
+  uint64_t mixed = 0;
+};
+
+struct TileShape {
+  unsigned slices = 1;  // the others are zero
   unsigned shift = 0;
 };
 
@@ -45,7 +50,7 @@ struct Stream {
   Predictor predictor{};
   Prefetch elements{};
   Prefetch code{};
-  StreamHint last{};  // which encoding updates
+  TileShape last{};  // a hint, which encoding updates: it changes the speed alone
 };
 
 template <class Real>
@@ -67,6 +72,7 @@ struct Kernels {
   RealKernels<double> f64;
   // For the mappings that are no grid.
   void (*split)(Mapping mapping, const std::byte* in, size_t count, Words words);
+  EscapedGroups (*escaped_groups)(const EscapeMask& escapes);
   // Gives each escaped element of a whole tile the word before it, so that a run costs nothing to
   // predict. `before` is the word before the first.
   void (*bridge_escapes)(const EscapeMask& escapes, uint32_t before, uint32_t* words);

@@ -32,6 +32,10 @@ struct Prefetch {
     return {first + kGroups * (pace * from / shares), pace * (to - from) / shares};
   }
 
+  [[nodiscard]] Prefetch of_stream(size_t stream, size_t streams) const {
+    return streams == 1 ? *this : part(stream, stream + 1, 2);
+  }
+
   // Goes with the work on the next `count` elements. Where the pace is known to be low, one
   // request does for several groups.
   template <size_t kGroupsEach = 1>

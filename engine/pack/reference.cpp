@@ -34,6 +34,15 @@ bool is_escaped(const EscapeMask& escapes, size_t i) {
   return (escapes[i / 64] >> (i % 64) & 1) != 0;
 }
 
+EscapedGroups escaped_groups(const EscapeMask& escapes) {
+  EscapedGroups groups;
+  for (size_t group = 0; group < kGroups; ++group) {
+    const auto mask = static_cast<uint16_t>(escapes[group / 4] >> (group % 4 * kGroup));
+    if (mask != 0) (mask == UINT16_MAX ? groups.whole : groups.mixed) |= uint64_t{1} << group;
+  }
+  return groups;
+}
+
 void bridge_escapes(const EscapeMask& escapes, uint32_t before, uint32_t* words) {
   for (size_t i = 0; i < kTile; ++i) {
     if (is_escaped(escapes, i)) words[i] = i == 0 ? before : words[i - 1];
@@ -292,8 +301,8 @@ constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>, ex
 
 const Kernels& reference_kernels() {
   static constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split,
-                                    bridge_escapes,      encode_stream,        decode_tile,
-                                    count_planes};
+                                    escaped_groups,      bridge_escapes,       encode_stream,
+                                    decode_tile,         count_planes};
   return kKernels;
 }
 

@@ -69,6 +69,13 @@ std::vector<Real> random_field(Random& random, size_t count) {
     const size_t length = random() % 4 == 0 ? random() % 1500 : 1;
     std::fill_n(&values[first], std::min(length, count - first), hard_value<Real>(random));
   }
+  // Like land in an ocean: one value, in many short runs.
+  const Real land = hard_value<Real>(random);
+  for (size_t i = random() % 4 == 0 ? 0 : count; i < count; i += random() % 90) {
+    const size_t length = std::min<size_t>(random() % 40, count - i);
+    std::fill_n(&values[i], length, land);
+    i += length;
+  }
   return values;
 }
 

@@ -14,11 +14,15 @@ SLUICE_INLINE __m256i raw(Vector vector) {
   return as<__m256i>(vector);
 }
 
-// The top bit of each byte, and of each 32-bit lane.
+// The top bit of each byte, of each 32-bit lane, and of each 16-bit lane of two vectors.
 SLUICE_INLINE uint64_t top_bits(U8 bytes) {
   return static_cast<uint32_t>(_mm256_movemask_epi8(raw(bytes)));
 }
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm256_movemask_ps(as<__m256>(lanes)); }
+SLUICE_INLINE uint64_t short_bits(I16 first, I16 second) {
+  return top_bits(
+      as<U8>(_mm256_permute4x64_epi64(_mm256_packs_epi16(raw(first), raw(second)), 0xd8)));
+}
 
 SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm256_cvtps_epi32(values)); }
 SLUICE_INLINE Pair<F64> to_doubles(U32 ints) {
@@ -76,10 +80,18 @@ SLUICE_INLINE Pair<U32> zip_groups(U32 a, U32 b) {
           as<U32>(_mm256_unpackhi_epi32(raw(a), raw(b)))};
 }
 
-// Four vectors of 32-bit lanes as one of bytes, in an order that put_in_order() mends.
-SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<U8>(
-      _mm256_packs_epi16(_mm256_packs_epi32(raw(a), raw(b)), _mm256_packs_epi32(raw(c), raw(d))));
+// Signed lanes, and unsigned ones below 256, made narrower. put_in_order() mends the order of
+// bytes.
+SLUICE_INLINE Pair<I16> saturate_to_shorts(Quad ints) {
+  return {as<I16>(_mm256_packs_epi32(raw(ints[0]), raw(ints[1]))),
+          as<I16>(_mm256_packs_epi32(raw(ints[2]), raw(ints[3])))};
+}
+SLUICE_INLINE U8 saturate_to_bytes(Quad ints) {
+  const auto [first, second] = saturate_to_shorts(ints);
+  return as<U8>(_mm256_packs_epi16(raw(first), raw(second)));
+}
+SLUICE_INLINE U8 narrow_to_bytes(U16 first, U16 second) {
+  return as<U8>(_mm256_packus_epi16(raw(first), raw(second)));
 }
 SLUICE_INLINE U8 put_in_order(U8 bytes) {
   return as<U8>(permute(as<U32>(bytes), U32{0, 4, 1, 5, 2, 6, 3, 7}));

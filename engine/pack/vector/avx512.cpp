@@ -23,6 +23,9 @@ SLUICE_INLINE __m512i raw(Vector vector) {
 
 SLUICE_INLINE uint64_t top_bits(U8 bytes) { return _mm512_movepi8_mask(raw(bytes)); }
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) { return _mm512_movepi32_mask(raw(lanes)); }
+SLUICE_INLINE uint64_t short_bits(I16 first, I16 second) {
+  return _mm512_movepi16_mask(raw(first)) | uint64_t{_mm512_movepi16_mask(raw(second))} << 32;
+}
 
 SLUICE_INLINE I32 nearest(F32 values) { return as<I32>(_mm512_cvtps_epi32(values)); }
 SLUICE_INLINE Pair<F64> to_doubles(U32 ints) {
@@ -70,9 +73,16 @@ SLUICE_INLINE U32 gather_quarters(U32 lanes) {
   return permute(lanes, U32{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15});
 }
 
-SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<U8>(
-      _mm512_packs_epi16(_mm512_packs_epi32(raw(a), raw(b)), _mm512_packs_epi32(raw(c), raw(d))));
+SLUICE_INLINE Pair<I16> saturate_to_shorts(Quad ints) {
+  return {as<I16>(_mm512_packs_epi32(raw(ints[0]), raw(ints[1]))),
+          as<I16>(_mm512_packs_epi32(raw(ints[2]), raw(ints[3])))};
+}
+SLUICE_INLINE U8 saturate_to_bytes(Quad ints) {
+  const auto [first, second] = saturate_to_shorts(ints);
+  return as<U8>(_mm512_packs_epi16(raw(first), raw(second)));
+}
+SLUICE_INLINE U8 narrow_to_bytes(U16 first, U16 second) {
+  return as<U8>(_mm512_packus_epi16(raw(first), raw(second)));
 }
 SLUICE_INLINE U8 put_in_order(U8 bytes) { return as<U8>(gather_quarters(as<U32>(bytes))); }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {

@@ -2,31 +2,52 @@
 // work a vector at a time. Part of a target: see lanes.h.
 #pragma once
 
+inline EscapedGroups escaped_groups(const EscapeMask& escapes) {
+  uint64_t whole = 0;
+  uint64_t none = 0;
+  for (size_t group = 0; group < kGroups; group += kVectorBytes) {
+    const U16 first = read<U16>(&escapes[group / 4]);
+    const U16 second = read<U16>(&escapes[group / 4 + kVectorBytes / 8]);
+    whole |= short_bits(first == 0xffff, second == 0xffff) << group;
+    none |= short_bits(first == 0, second == 0) << group;
+  }
+  return {whole, ~(whole | none)};
+}
+
 inline void bridge_escapes(const EscapeMask& escapes, uint32_t before, uint32_t* words) {
+  std::array<uint32_t, kTile / kBatch> entering;  // the word before each batch
+  for (size_t batch = 0; batch < escapes.size(); ++batch) {
+    const uint64_t kept = ~escapes[batch];
+    entering[batch] = before;
+    const uint32_t last = words[batch * kBatch + 63 - __builtin_clzll(kept | 1)];
+    before = kept == 0 ? before : last;
+  }
+  const auto word_before = [&](size_t i) SLUICE_INLINE_LAMBDA {
+    const uint64_t kept = ~escapes[i / kBatch] << (63 - i % kBatch) << 1;
+    const uint32_t word = words[(i - 1 - __builtin_clzll(kept | 1)) % kTile];
+    const uint32_t none = kept == 0 ? UINT32_MAX : 0;
+    return U32{} + ((entering[i / kBatch] & none) | (word & ~none));
+  };
+  auto [whole, mixed] = escaped_groups(escapes);
   const U32 up_to_lane = shift_left(U32{} + 4, lane_numbers<U32>()) - 2;
-  for (size_t batch = 0; batch < kTile; batch += kBatch) {
-    const uint64_t kept = ~escapes[batch / kBatch];
-    uint32_t* const first = words + batch;
-    if (kept == 0) {
-      for (size_t i = 0; i < kBatch; i += kLanes) write(first + i, U32{} + before);
-      continue;
-    }
-    const uint32_t start = before;
-    U32 carry = U32{} + start;
-    before = first[63 - __builtin_clzll(kept)];
-    if (kept == UINT64_MAX) continue;
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kBatch; i += kLanes) {
+  // Backwards, so that no load waits for a store before it.
+  while (mixed != 0) {
+    const size_t group = 63 - __builtin_clzll(mixed);
+    mixed ^= uint64_t{1} << group;
+    for (size_t k = 1; k <= kGroup / kLanes; ++k) {
+      const size_t i = (group + 1) * kGroup - k * kLanes;
       // As a float, a lane's share of the mask has the last kept lane in its exponent.
-      const U32 earlier = (U32{} + static_cast<uint32_t>(kept >> i << 1)) & up_to_lane;
+      const auto kept = static_cast<uint32_t>(~escapes[i / kBatch] >> (i % kBatch) << 1);
+      const U32 earlier = (U32{} + kept) & up_to_lane;
       const U32 last = as<U32>(__builtin_convertvector(as<I32>(earlier), F32)) >> 23;
-      const U32 lanes = earlier == 0 ? carry : permute(read<U32>(first + i), last);
-      const uint64_t so_far = kept << (kBatch - kLanes - i);
-      if (i + kLanes < kBatch) {
-        carry = U32{} + *(so_far == 0 ? &start : first + i + kLanes - 1 - __builtin_clzll(so_far));
-      }
-      write(first + i, lanes);
+      const U32 carry = word_before(i);
+      write(words + i, earlier == 0 ? carry : permute(read<U32>(words + i), last));
     }
+  }
+  for (; whole != 0; whole &= whole - 1) {
+    const size_t first = __builtin_ctzll(whole) * kGroup;
+    const U32 carry = word_before(first);
+    for (size_t lane = 0; lane < kGroup; lane += kLanes) write(words + first + lane, carry);
   }
 }
 

@@ -17,5 +17,5 @@ inline constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Re
                                                 extend_range<Real>, score_rows<Real>};
 
 inline constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split,
-                                  bridge_escapes,      encode_stream,        decode_tile,
-                                  count_planes};
+                                  escaped_groups,      bridge_escapes,       encode_stream,
+                                  decode_tile,         count_planes};

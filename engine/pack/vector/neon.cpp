@@ -17,6 +17,9 @@ SLUICE_INLINE uint64_t top_bits(U8 bytes) {
 SLUICE_INLINE uint32_t lane_bits(I32 lanes) {
   return vaddvq_u32(as<U32>(lanes < 0) & U32{1, 2, 4, 8});
 }
+SLUICE_INLINE uint64_t short_bits(I16 first, I16 second) {
+  return top_bits(vuzp2q_u8(as<U8>(first), as<U8>(second)));
+}
 
 SLUICE_INLINE I32 nearest(F32 values) { return vcvtnq_s32_f32(values); }
 SLUICE_INLINE Pair<F64> to_doubles(U32 ints) {
@@ -48,9 +51,16 @@ SLUICE_INLINE Pair<U32> interleave(U32 even, U32 odd) {
   return {vzip1q_u32(even, odd), vzip2q_u32(even, odd)};
 }
 
-SLUICE_INLINE U8 saturate_to_bytes(I32 a, I32 b, I32 c, I32 d) {
-  return as<U8>(vqmovn_high_s16(vqmovn_s16(vqmovn_high_s32(vqmovn_s32(a), b)),
-                                vqmovn_high_s32(vqmovn_s32(c), d)));
+SLUICE_INLINE Pair<I16> saturate_to_shorts(Quad ints) {
+  return {vqmovn_high_s32(vqmovn_s32(as<I32>(ints[0])), as<I32>(ints[1])),
+          vqmovn_high_s32(vqmovn_s32(as<I32>(ints[2])), as<I32>(ints[3]))};
+}
+SLUICE_INLINE U8 saturate_to_bytes(Quad ints) {
+  const auto [first, second] = saturate_to_shorts(ints);
+  return as<U8>(vqmovn_high_s16(vqmovn_s16(first), second));
+}
+SLUICE_INLINE U8 narrow_to_bytes(U16 first, U16 second) {
+  return vuzp1q_u8(as<U8>(first), as<U8>(second));
 }
 SLUICE_INLINE U8 put_in_order(U8 bytes) { return bytes; }
 SLUICE_INLINE I32 widen_signed(const uint8_t* bytes) {

@@ -8,6 +8,7 @@
 #include "engine/pack/kernels.h"
 
 #define SLUICE_INLINE [[gnu::always_inline]] inline
+#define SLUICE_INLINE_LAMBDA __attribute__((always_inline))
 
 #define SLUICE_PRAGMA(text) _Pragma(#text)
 #ifdef __clang__

@@ -56,10 +56,12 @@ struct WideSums {
   static constexpr bool kWide = true;
   WideResiduals residuals;
   RunningSum sum;
+  Quad ahead;  // a step ahead, so that its latency is hidden
 
   SLUICE_INLINE Quad next(size_t i) {
-    Quad quad = residuals.next(i);
+    Quad quad = ahead;
     for (U32& lanes : quad) lanes = sum.next(lanes);
+    ahead = residuals.next(i + kVectorBytes);
     return quad;
   }
 };
@@ -166,7 +168,7 @@ class StreamDecoder {  // NOLINT(*-member-init): parse() fills as much as is rea
     } else if (narrow_) {
       deliver(stream, NarrowResiduals{wide_.slices[0]}, sink);
     } else if (lag == 1) {
-      deliver(stream, WideSums{wide_, RunningSum(seeds_[0])}, sink);
+      deliver(stream, WideSums{wide_, RunningSum(seeds_[0]), wide_.next(0)}, sink);
     } else {
       deliver(stream, wide_, sink);
     }
@@ -209,7 +211,7 @@ class StreamDecoder {  // NOLINT(*-member-init): parse() fills as much as is rea
     return sums_.data();
   }
 
-  alignas(64) std::array<uint8_t, kMargin + kSlices * kTile> bytes_;
+  alignas(64) std::array<uint8_t, kSlices * kTile + 2 * kMargin> bytes_;
   alignas(64) std::array<uint32_t, kTile + kMargin> sums_;
   Seeds seeds_;
   WideResiduals wide_;

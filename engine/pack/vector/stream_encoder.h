@@ -21,37 +21,91 @@ struct Residuals {
     if (kLag && kRow) residual += read<U32>(corner + i);
     return as<I32>(residual);
   }
+
+  [[nodiscard]] SLUICE_INLINE Quad quad_at(size_t i) const {
+    return {as<U32>(at(i)), as<U32>(at(i + kLanes)), as<U32>(at(i + 2 * kLanes)),
+            as<U32>(at(i + 3 * kLanes))};
+  }
+
+  // With zeros for the seeds, and past the stream's end.
+  [[nodiscard]] SLUICE_INLINE Quad edge_at(size_t i, const Stream& stream) const {
+    Quad quad = quad_at(i);
+    for (size_t k = 0; k < quad.size(); ++k) {
+      const I32 index = lane_numbers<I32>() + static_cast<int32_t>(i + k * kLanes);
+      quad[k] &= as<U32>((index >= static_cast<int32_t>(stream.predictor.lag)) &
+                         (index < static_cast<int32_t>(stream.count)));
+    }
+    return quad;
+  }
 };
+
+using Slices = std::array<std::array<uint8_t, kTile>, kSlices>;
+
+// Calls finish(i, start(i)) for each vector of a slice, with the start one step ahead. That halves
+// the chains of instructions, which are otherwise too long for a CPU to overlap.
+template <class Value, class Start, class Finish>
+SLUICE_INLINE void in_two_stages(Value value, Start start, Finish finish) {
+#pragma GCC unroll 2
+  for (size_t i = kVectorBytes; i < kTile; i += kVectorBytes) {
+    const Value next = start(i);
+    finish(i - kVectorBytes, value);
+    value = next;
+  }
+  finish(kTile - kVectorBytes, value);
+}
 
 // The usual tile: one slice and no shift. Returns false if this is not one.
 template <bool kLag, bool kRow>
-[[gnu::noinline]] bool take_narrow(const Stream& stream, uint8_t* slice) {
+[[gnu::noinline]] bool take_one_slice(const Stream& stream, Slices& slices) {
   const Residuals<kLag, kRow> residuals(stream);
   Prefetch prefetch = stream.elements.part(0, 1, 3);
   U8 any{};
   U8 largest{};
-  const auto take = [&](size_t i, U8 keep) __attribute__((always_inline)) {
+  const auto start = [&](size_t i) SLUICE_INLINE_LAMBDA {
     prefetch.advance<2>(kVectorBytes);
-    const U8 bytes =
-        keep & saturate_to_bytes(residuals.at(i), residuals.at(i + kLanes),
-                                 residuals.at(i + 2 * kLanes), residuals.at(i + 3 * kLanes));
+    return saturate_to_bytes(residuals.quad_at(i));
+  };
+  const auto finish = [&](size_t i, U8 bytes) SLUICE_INLINE_LAMBDA {
     const U8 zigzags = (bytes + bytes) ^ as<U8>(as<I8>(bytes) < 0);
     any |= bytes;
     largest = greater(largest, zigzags);
-    write(slice + i, put_in_order(zigzags));
+    write(&slices[0][i], put_in_order(zigzags));
   };
-  const auto lanes = lane_numbers<I32>();
-  const auto lag = static_cast<int32_t>(stream.predictor.lag);
-  constexpr auto kStep = static_cast<int32_t>(kLanes);
-  take(0, saturate_to_bytes(lanes >= lag, lanes + kStep >= lag, lanes + 2 * kStep >= lag,
-                            lanes + 3 * kStep >= lag));
-#pragma GCC unroll 2
-  for (size_t i = kVectorBytes; i < kTile; i += kVectorBytes) take(i, ~U8{});
+  prefetch.advance<2>(kVectorBytes);
+  in_two_stages(saturate_to_bytes(residuals.edge_at(0, stream)), start, finish);
   const bool odd = top_bits(as<U8>(as<U16>(any) << 7)) != 0;
   return top_bits(as<U8>(largest >= 254)) == 0 && (odd || top_bits(as<U8>(any != 0)) == 0);
 }
 
-using Slices = std::array<std::array<uint8_t, kTile>, kSlices>;
+// Likewise for two slices. Returns how many the tile needs, or more than two if these will not do.
+template <bool kLag, bool kRow>
+[[gnu::noinline]] unsigned take_two_slices(const Stream& stream, Slices& slices) {
+  const Residuals<kLag, kRow> residuals(stream);
+  Prefetch prefetch = stream.elements.part(0, 1, 3);
+  U16 any{};
+  U16 largest{};
+  const auto zigzag = [&](I16 shorts) SLUICE_INLINE_LAMBDA {
+    const U16 zigzags = (as<U16>(shorts) + as<U16>(shorts)) ^ as<U16>(shorts < 0);
+    any |= as<U16>(shorts);
+    largest = greater(largest, zigzags);
+    return zigzags;
+  };
+  const auto start = [&](size_t i) SLUICE_INLINE_LAMBDA {
+    prefetch.advance<2>(kVectorBytes);
+    return saturate_to_shorts(residuals.quad_at(i));
+  };
+  const auto finish = [&](size_t i, Pair<I16> shorts) SLUICE_INLINE_LAMBDA {
+    const U16 first = zigzag(shorts.first);
+    const U16 second = zigzag(shorts.second);
+    write(&slices[0][i], put_in_order(narrow_to_bytes(first & 255, second & 255)));
+    write(&slices[1][i], put_in_order(narrow_to_bytes(first >> 8, second >> 8)));
+  };
+  prefetch.advance<2>(kVectorBytes);
+  in_two_stages(saturate_to_shorts(residuals.edge_at(0, stream)), start, finish);
+  const bool odd = top_bits(as<U8>(any << 15)) != 0;
+  if (top_bits(as<U8>(largest >= 0xfffe)) != 0 || !odd) return kSlices;
+  return top_bits(as<U8>(largest > 255)) == 0 ? 1 : 2;
+}
 
 struct Spread {
   uint32_t residuals;  // the OR of them all
@@ -61,65 +115,62 @@ struct Spread {
 // Slices the residuals on a guess at their shift, and returns what shows whether it was right.
 // The zigzag of a shifted residual is the shifted zigzag.
 template <bool kLag, bool kRow>
-[[gnu::noinline]] Spread take_slices(const Stream& stream, unsigned shift, Slices& slices) {
+[[gnu::noinline]] Spread take_all_slices(const Stream& stream, unsigned shift, Slices& slices) {
   const Residuals<kLag, kRow> residuals(stream);
   Prefetch prefetch = stream.elements.part(0, 2, 3);
   Prefetch code = stream.code;
-  const auto lag = static_cast<int32_t>(stream.predictor.lag);
-  const auto count = static_cast<int32_t>(stream.count);
   U32 any_residual{};
   U32 any_zigzag{};
-  const auto take = [&](size_t first, bool at_edge) __attribute__((always_inline)) {
+  const auto take = [&](size_t i, Quad quad) SLUICE_INLINE_LAMBDA {
     prefetch.advance(kVectorBytes);
     code.advance(kVectorBytes);
-    Quad quad;
-#pragma GCC unroll 4
-    for (size_t k = 0; k < quad.size(); ++k) {
-      I32 residual = residuals.at(first + k * kLanes);
-      if (at_edge) {
-        const I32 index = lane_numbers<I32>() + static_cast<int32_t>(first + k * kLanes);
-        residual &= (index >= lag) & (index < count);
-      }
-      const U32 zigzag = (as<U32>(residual) + as<U32>(residual)) ^ as<U32>(residual < 0);
-      any_residual |= as<U32>(residual);
-      any_zigzag |= zigzag;
-      quad[k] = shift_right(zigzag, U32{} + shift);
+    for (U32& lanes : quad) {
+      any_residual |= lanes;
+      lanes = (lanes + lanes) ^ as<U32>(as<I32>(lanes) < 0);
+      any_zigzag |= lanes;
+      lanes = shift_right(lanes, U32{} + shift);
     }
     quad = split_bytes(quad);
-    for (size_t k = 0; k < kSlices; ++k) write(&slices[k][first], quad[k]);
+    for (size_t k = 0; k < kSlices; ++k) write(&slices[k][i], quad[k]);
   };
-  const size_t inside = stream.count;
-  take(0, true);
-  size_t first = kVectorBytes;
-  for (; first + kVectorBytes <= inside; first += kVectorBytes) take(first, false);
-  for (; first < kTile; first += kVectorBytes) take(first, true);
+  const size_t count = stream.count;
+  take(0, residuals.edge_at(0, stream));
+  size_t i = kVectorBytes;
+  for (; i + kVectorBytes <= count; i += kVectorBytes) take(i, residuals.quad_at(i));
+  for (; i < kTile; i += kVectorBytes) take(i, residuals.edge_at(i, stream));
   return {or_of_lanes(any_residual), or_of_lanes(any_zigzag)};
 }
 
-// Returns the stream header's forms and shift.
+// Tries the cheapest way that did for the last tile first.
 template <bool kLag, bool kRow>
-unsigned encode_slices(Stream& stream, std::byte*& out) {
-  alignas(64) Slices slices;
-  if (stream.last.narrow && stream.count == kTile &&
-      take_narrow<kLag, kRow>(stream, slices[0].data())) {
-    return static_cast<unsigned>(
-        encode_slice(slices[0].data(), stream.elements.part(1, 3, 3), out));
+TileShape take_slices(const Stream& stream, Slices& slices) {
+  const TileShape last = stream.last;
+  if (stream.count == kTile && last.shift == 0) {
+    if (last.slices <= 1 && take_one_slice<kLag, kRow>(stream, slices)) return {1, 0};
+    const unsigned count = last.slices <= 2 ? take_two_slices<kLag, kRow>(stream, slices) : kSlices;
+    if (count <= 2) return {count, 0};
   }
-  const Spread spread = take_slices<kLag, kRow>(stream, stream.last.shift, slices);
-  if (spread.residuals == 0) {
-    stream.last.narrow = stream.last.shift == 0;
-    return 0;
-  }
+  const Spread spread = take_all_slices<kLag, kRow>(stream, last.shift, slices);
+  if (spread.residuals == 0) return {0, 0};
   const unsigned shift = __builtin_ctz(spread.residuals);
-  if (shift != stream.last.shift) take_slices<kLag, kRow>(stream, shift, slices);
-  const uint32_t any = spread.zigzags >> shift;
-  stream.last = {shift == 0 && any < 256, shift};
-  const Prefetch rest = stream.elements.part(2, 3, 3);
-  unsigned header = shift << kShiftPosition;
-  for (unsigned k = 0; k < kSlices; ++k) {
-    if ((any >> (8 * k) & 255) == 0) continue;
-    const SliceForm form = encode_slice(slices[k].data(), rest, out);
-    header |= static_cast<unsigned>(form) << (2 * k);
+  if (shift != last.shift) take_all_slices<kLag, kRow>(stream, shift, slices);
+  return {(39U - __builtin_clz(spread.zigzags >> shift)) / 8, shift};
+}
+
+// Returns the stream header's forms and shift.
+inline unsigned encode_slices(Stream& stream, std::byte*& out) {
+  static constexpr std::array kByPredictor{take_slices<false, false>, take_slices<false, true>,
+                                           take_slices<true, false>, take_slices<true, true>};
+  const auto [lag, row] = stream.predictor;
+  alignas(64) Slices slices;
+  const TileShape shape = kByPredictor[(lag == 0 ? 0 : 2) + (row == 0 ? 0 : 1)](stream, slices);
+  stream.last = shape;
+  unsigned header = shape.shift << kShiftPosition;
+  for (unsigned k = 0; k < shape.slices; ++k) {
+    // The slices share what taking them has left to prefetch.
+    const size_t from = shape.slices <= 2 ? 1 + k : 2;
+    const Prefetch prefetch = stream.elements.part(from, shape.slices == 2 ? from + 1 : 3, 3);
+    header |= static_cast<unsigned>(encode_slice(slices[k].data(), prefetch, out)) << (2 * k);
   }
   return header;
 }
@@ -136,11 +187,7 @@ inline std::byte* encode_stream(Stream& stream, std::byte* out) {
   }
   unsigned header = any_seed == 0 ? 0 : kSeedsFlag;
   if (any_seed != 0) end += lag * sizeof(uint32_t);
-  if (lag == 0) {
-    header |= (row == 0 ? encode_slices<false, false> : encode_slices<false, true>)(stream, end);
-  } else {
-    header |= (row == 0 ? encode_slices<true, false> : encode_slices<true, true>)(stream, end);
-  }
+  header |= encode_slices(stream, end);
   write(out, static_cast<uint16_t>(header));
   return end;
 }

@@ -49,8 +49,8 @@ const std::byte* decode_tile_as(const Parameters& parameters, Words words, Bytes
   const Prefetch code = Prefetch::after(in, coded.size(), coded.size());
   StreamDecoder decoder;
   for (size_t s = 0; s < kStreams; ++s) {
-    const Stream stream{words[s], kTile, parameters.predictor, elements.part(s, s + 1, kStreams),
-                        code.part(s, s + 1, kStreams)};
+    const Stream stream{words[s], kTile, parameters.predictor, elements.of_stream(s, kStreams),
+                        code.of_stream(s, kStreams)};
     in = decoder.parse(stream, in, coded.data() + coded.size());
     if (in == nullptr) return nullptr;
     if (s + 1 < kStreams) {
