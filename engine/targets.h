@@ -7,6 +7,7 @@
 namespace sluice {
 
 // Those that this machine can run, fastest first: of avx512, avx2, neon and scalar.
+// avx512 needs GFNI and VBMI2 (Ice Lake, Zen 4); earlier CPUs with AVX-512 take avx2.
 std::vector<std::string_view> cpu_targets();
 
 // The one in force: the fastest, unless another was forced.
