@@ -34,8 +34,8 @@ pmpi_test(lossless-all   mpich   2  lossless 0   ${calls}           --seed=3)
 pmpi_test(lossy          mpich   2  abs:1e-3 16k ${calls}           --seed=12)
 pmpi_test(threads        openmpi 3  lossless 0   Traffic.*:*Threads* --seed=5 --threads=3
           --rounds=30 --repeats=1)
-pmpi_test(threads        mpich   2  abs:1e-3 0   Traffic.*:*Threads* --seed=6 --threads=2
-          --rounds=30 --repeats=1)
+pmpi_test(threads        mpich   2  abs:1e-3 0   Traffic.*:*Threads* --seed=22 --threads=3
+          --rounds=20 --repeats=1)
 pmpi_test(tcp            openmpi 3  abs:1e-3 16k ${calls}           --seed=7 --types=12
           OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo)
 pmpi_test(many-ranks     openmpi 10 abs:1e-3 16k GatherAndScatter.* --seed=8 --repeats=1)

@@ -350,7 +350,7 @@ int64_t heap_in_use() {
   return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 }
 
-// Pools fill in the first half. A single leaked batch in a thousand would show in the second.
+// Pools fill in the first half, so only the second is judged.
 void play_for(double seconds) {
   const double start = MPI_Wtime();
   int64_t halfway = 0;
