@@ -16,6 +16,7 @@ constexpr int kBatchesPerPoll = 4;
 // megabytes one waits too, but never one that plain MPI might have sent at once.
 constexpr uint64_t kMostUnconfirmed = 4 << 20;
 constexpr uint64_t kLargestEagerMessage = 64 << 10;
+constexpr uint64_t kLeastKept = 16 << 10;  // what MPI may set aside for any unexpected message
 
 // How long pieces may stand still before we conclude that the receiver is in some native call.
 // Once pieces have left, a pause more likely means a full socket on a slow link.
@@ -38,7 +39,8 @@ Send::Send(const UserBuffer& data, const policy::Plan& plan, const Route& route,
     : plan_(plan),
       maker_(data, plan.coding, {.number = number, .paced = is_paced(data.size())}),
       outlet_(*job.transport, route.job_rank, number),
-      patience_(static_cast<double>(data.size()) * kPatiencePerByte + (route.receiver_stays ? kPatienceInCollective : 0)),
+      patience_(static_cast<double>(data.size()) * kPatiencePerByte +
+                (route.receiver_stays ? kPatienceInCollective : 0)),
       paced_(is_paced(data.size())) {}
 
 bool Send::post_first(const Route& route) {
@@ -58,7 +60,7 @@ bool Send::post_first(const Route& route) {
   bool confirm = !maker_.finished();
   if (route.unconfirmed_bytes != nullptr && header.message_bytes > kLargestEagerMessage) {
     confirm = confirm || *route.unconfirmed_bytes > kMostUnconfirmed;
-    *route.unconfirmed_bytes = confirm ? 0 : *route.unconfirmed_bytes + length;
+    *route.unconfirmed_bytes = confirm ? 0 : *route.unconfirmed_bytes + std::max(length, kLeastKept);
   }
   const int code =
       (confirm ? PMPI_Issend : PMPI_Isend)(first_.data(), static_cast<int>(length), MPI_BYTE,
@@ -97,8 +99,7 @@ void Send::first_done(int code) {
 
 // The program may post a receive and then wait for us in a barrier, where it cannot take the rest.
 bool Send::receiver_is_away() {
-  if (outlet_.receiver_stays() || first_request_ != MPI_REQUEST_NULL)
-    return false;
+  if (outlet_.receiver_stays() || first_request_ != MPI_REQUEST_NULL) return false;
   const double now = PMPI_Wtime();
   if (stuck_polls_ == 0) stuck_since_ = now;
   stuck_polls_ = std::min(stuck_polls_ + 1, kPatiencePolls);
