@@ -65,6 +65,10 @@ constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
 constexpr auto kAlgorithmWords = std::to_array<Word<Algorithm>>({
     {"auto", Algorithm::automatic},
     {"direct", Algorithm::direct},
+    {"chain", Algorithm::chain},
+    {"tree", Algorithm::tree},
+    {"leaders", Algorithm::leaders},
+    {"ring", Algorithm::ring},
 });
 
 template <class Choice>

@@ -28,7 +28,7 @@ enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack };
 enum class DeviceKind : uint8_t { automatic, cpu };
 enum class TransportKind : uint8_t { mpi };
-enum class Algorithm : uint8_t { automatic, direct };
+enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
 
 constexpr size_t width_of(Type type) { return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 1; }
 

@@ -28,10 +28,12 @@ double best_nanoseconds(Call call) {
 double ping_pong(int rank) {
   double value = 0;
   return best_nanoseconds([&] {
-    if (rank == 0) MPI_Send(&value, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
-    if (rank <= 1) MPI_Recv(&value, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    if (rank == 1) MPI_Send(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
-  }) / 4;
+           if (rank == 0) MPI_Send(&value, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
+           if (rank <= 1)
+             MPI_Recv(&value, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+           if (rank == 1) MPI_Send(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
+         }) /
+         4;
 }
 
 double idle_testany() {
@@ -39,7 +41,8 @@ double idle_testany() {
   std::array<MPI_Request, 2> requests{};
   std::vector<double> room(requests.size() * kValues);
   for (size_t i = 0; i < requests.size(); ++i) {
-    MPI_Irecv(&room[i * kValues], kValues, MPI_DOUBLE, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD, &requests[i]);
+    MPI_Irecv(&room[i * kValues], kValues, MPI_DOUBLE, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD,
+              &requests[i]);
   }
   const double nanoseconds = best_nanoseconds([&] {
     int index = 0;
@@ -53,7 +56,8 @@ double idle_testany() {
 
 double small_allreduce() {
   double value = 0;
-  return best_nanoseconds([&] { MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); });
+  return best_nanoseconds(
+      [&] { MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); });
 }
 
 double small_alltoallv(int ranks) {

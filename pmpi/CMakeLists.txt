@@ -6,6 +6,8 @@ add_library(sluice_loader SHARED loader/loader.c loader/entries.S)
 set_target_properties(sluice_loader PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_loader PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 
+add_library(sluice_algorithms STATIC coll/algorithms.cpp)
+
 include(file/sources.cmake)
 set(module_sources
     module.cpp native.S job.cpp
@@ -16,8 +18,9 @@ set(module_sources
     p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
     p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
     p2p/send_calls.cpp
-    coll/algorithms.cpp coll/choice.cpp coll/direct.cpp coll/dispatch.cpp coll/team.cpp
-    coll/rooted_calls.cpp
+    coll/choice.cpp coll/courier.cpp coll/direct.cpp coll/dispatch.cpp coll/relay.cpp
+    coll/shapes.cpp coll/sums.cpp coll/team.cpp
+    coll/counted_calls.cpp coll/reduce_calls.cpp coll/rooted_calls.cpp coll/symmetric_calls.cpp
     report/counting.cpp report/forms.cpp
     ${file_sources} ${transport_mpi_sources})
 
@@ -27,6 +30,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
   set_target_properties(sluice_${mpi} PROPERTIES OUTPUT_NAME sluice-${mpi})
   target_link_libraries(sluice_${mpi} PRIVATE
       mpi::${mpi}_headers sluice_config sluice_engine sluice_transports sluice_io
+      sluice_algorithms
       fmt::fmt PkgConfig::hwloc nlohmann_json::nlohmann_json)
   target_link_options(sluice_${mpi} PRIVATE
       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)

@@ -1,4 +1,4 @@
-add_library(sluice_transports STATIC buffer.cpp inlet.cpp outlet.cpp)
+add_library(sluice_transports STATIC buffer.cpp inlet.cpp outlet.cpp parcels.cpp)
 
 # These use MPI, so pmpi/ compiles them into the module of each family.
 set(transport_mpi_sources hosts.cpp mpi_transport.cpp)

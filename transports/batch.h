@@ -41,6 +41,7 @@ inline int head_tag(uint32_t number, int tags) {
   return 1 + 3 * static_cast<int>(number % numbers_in(tags));
 }
 inline int tail_tag(uint32_t number, int tags) { return head_tag(number, tags) + 1; }
+inline int parcel_tag(int lane) { return 3 + 3 * lane; }
 
 inline BatchHeader header_of(const Buffer& batch) {
   BatchHeader header;

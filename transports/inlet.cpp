@@ -64,7 +64,8 @@ bool Inlet::credit_left() {
 void Inlet::give_credit() {
   if (!credit_left()) return;
   credit_ = {number_, taken_};
-  credit_transfer_ = transport_.send(rank_, kCreditTag, std::as_bytes(std::span(&credit_, 1)));
+  credit_transfer_ = transport_.send(rank_, kCreditTag, std::as_bytes(std::span(&credit_, 1)),
+                                     Transport::Delivery::any);
 }
 
 bool Inlet::finished() { return arrivals_.empty() && credit_left(); }

@@ -30,10 +30,11 @@ class MpiTransport final : public Transport {
 
   [[nodiscard]] int tags() const override { return largest_tag_; }
 
-  Transfer send(int rank, int tag, std::span<const std::byte> piece) override {
+  Transfer send(int rank, int tag, std::span<const std::byte> piece, Delivery delivery) override {
     Handle handle;
-    check(PMPI_Isend(piece.data(), static_cast<int>(piece.size()), MPI_BYTE, rank, tag, comm_,
-                     &handle.request));
+    const auto post = delivery == Delivery::confirmed ? PMPI_Issend : PMPI_Isend;
+    check(post(piece.data(), static_cast<int>(piece.size()), MPI_BYTE, rank, tag, comm_,
+               &handle.request));
     ++unreceived_;
     return handle.transfer;
   }

@@ -21,7 +21,7 @@ void Outlet::post(const std::shared_ptr<const Buffer>& batch) {
   for (size_t at = 0; at < bytes; at += kPieceBytes) {
     const int tag = at == 0 ? head_tag(number_, tags) : tail_tag(number_, tags);
     const auto piece = batch->from(at).first(std::min(kPieceBytes, bytes - at));
-    pieces_.push_back({transport_.send(rank_, tag, piece), nullptr});
+    pieces_.push_back({transport_.send(rank_, tag, piece, Transport::Delivery::any), nullptr});
   }
   pieces_.back().batch = batch;
   ++posted_;

@@ -13,11 +13,14 @@ class Transport {
   // A piece under way. Its memory belongs to the transport until done() has said yes.
   using Transfer = uintptr_t;
 
+  // A confirmed send is done only when the receiver has asked for the piece.
+  enum class Delivery : uint8_t { any, confirmed };
+
   virtual ~Transport() = default;
 
   [[nodiscard]] virtual int tags() const = 0;
 
-  virtual Transfer send(int rank, int tag, std::span<const std::byte> piece) = 0;
+  virtual Transfer send(int rank, int tag, std::span<const std::byte> piece, Delivery delivery) = 0;
   virtual Transfer receive(int rank, int tag, std::span<std::byte> room) = 0;
 
   // Never waits. After it has said yes, the transfer must not be asked about again.

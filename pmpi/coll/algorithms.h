@@ -2,6 +2,7 @@
 // Knows no MPI, so that `sluice model` can use it too.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -11,12 +12,35 @@
 namespace sluice::pmpi {
 
 enum class Collective : uint8_t {
-  bcast, gather, scatter, allgather, alltoall, reduce, allreduce, reduce_scatter
+  bcast,
+  gather,
+  scatter,
+  allgather,
+  alltoall,
+  reduce,
+  allreduce,
+  reduce_scatter
 };
 inline constexpr size_t kCollectives = 8;
 
 std::string_view name_of(Collective collective);
-Family family_of(Collective collective);
+
+constexpr Family family_of(Collective collective) {
+  switch (collective) {
+    case Collective::bcast:
+      return Family::bcast;
+    case Collective::gather:
+      return Family::gather;
+    case Collective::scatter:
+      return Family::scatter;
+    case Collective::allgather:
+      return Family::allgather;
+    case Collective::alltoall:
+      return Family::alltoall;
+    default:
+      return Family::reduce;
+  }
+}
 
 // The defaults are what SLUICE_POLICY=always chooses algorithms by, since it may not measure.
 struct Machine {
@@ -25,6 +49,9 @@ struct Machine {
   double codec_bytes_per_second = 8e9;  // of one rank, encoding or decoding
   double ratio = 8;                     // at the bound that the user has set
   double value_bits = 32;
+
+  // Of a core, to send or receive a frame. Where latency is high, the kernel's stack is in use.
+  [[nodiscard]] double message_seconds() const { return std::clamp(latency_seconds, 1e-6, 15e-6); }
 };
 
 struct Situation {

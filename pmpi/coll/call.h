@@ -1,6 +1,7 @@
 // One rank's view of a collective call, whichever of its forms the program used.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 
@@ -48,6 +49,10 @@ struct Listed {
   const Count* counts;
   const Place* places;
   MPI_Datatype type;
+
+  [[nodiscard]] uint64_t largest(int peers) const {
+    return counts == nullptr ? 0 : bytes_of(*std::max_element(counts, counts + peers), type);
+  }
 
   Part operator()(int rank) const {
     if (counts == nullptr || places == nullptr) return {};

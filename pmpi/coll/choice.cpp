@@ -58,30 +58,34 @@ Ballot fill_ballot(const Call& call) {
 void vote(const Call& call, Team::Verdict& verdict) {
   Ballot ballot = fill_ballot(call);
   progress::block_in([&] {
-    return PMPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof ballot / sizeof(double), MPI_DOUBLE, MPI_MAX,
-                          call.comm->handle());
+    return PMPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof ballot / sizeof(double), MPI_DOUBLE,
+                          MPI_MAX, call.comm->handle());
   });
   verdict.paused = ballot.paused > 0;
   verdict.off = ballot.off > 0;
   verdict.machine = {.link_bytes_per_second = job.hosts.link.bytes_per_second, .ratio = 1};
-  if (job.hosts.link.latency_seconds > 0) verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
+  if (job.hosts.link.latency_seconds > 0)
+    verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
   if (ballot.inverse_ratio == 0) return;
   verdict.machine.ratio = 1 / ballot.inverse_ratio;
   verdict.machine.codec_bytes_per_second = 1 / ballot.codec_seconds_per_byte;
   verdict.machine.value_bits = ballot.value_bits;
 }
 
-std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situation, uint64_t bytes) {
+std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situation,
+                                             uint64_t bytes) {
   const auto site = static_cast<uint32_t>(situation.collective) << 8 | std::bit_width(bytes);
   Team::Verdict& verdict = call.team->verdicts[site];
   ++verdict.calls;
-  if (std::has_single_bit(verdict.calls) || verdict.calls % kCallsBetweenVotes == 0) vote(call, verdict);
+  if (std::has_single_bit(verdict.calls) || verdict.calls % kCallsBetweenVotes == 0)
+    vote(call, verdict);
   if (verdict.paused) return Skip::paused;
   if (verdict.off) return Skip::mode_off;
   if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
   situation.machine = verdict.machine;
   const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);
-  if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation))) return entry.algorithm;
+  if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation)))
+    return entry.algorithm;
   return Skip::not_faster;
 }
 
@@ -90,7 +94,8 @@ std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situati
 std::optional<Skip> join_team(Call& call, MPI_Comm comm, bool blocking) {
   const Policy policy = settings().policy;
   if (policy != Policy::estimate) {
-    if (settings().rules.empty() && settings().mode_for({.family = call.family}).off) return Skip::mode_off;
+    if (settings().rules.empty() && settings().mode_for({.family = call.family}).off)
+      return Skip::mode_off;
     if (!job.frames_possible) return job.hosts.count == 1 ? Skip::same_host : Skip::mode_off;
   }
   call.comm = Communicator::of(comm);
@@ -110,7 +115,8 @@ std::optional<Skip> join_team(Call& call, MPI_Comm comm, bool blocking) {
 }
 
 std::variant<Algorithm, Skip> choose_path(Call& call, Collective collective, uint64_t bytes) {
-  const Situation situation{collective, static_cast<double>(bytes), call.team->size(), call.team->hosts(), {}};
+  const Situation situation{
+      collective, static_cast<double>(bytes), call.team->size(), call.team->hosts(), {}};
   if (settings().policy == Policy::automatic) return choose_by_cost(call, situation, bytes);
   return choose_algorithm(situation, settings().algorithm).algorithm;
 }

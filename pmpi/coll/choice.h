@@ -15,6 +15,7 @@ namespace sluice::pmpi {
 std::optional<report::Skip> join_team(Call& call, MPI_Comm comm, bool blocking);
 
 // For a blocking call of which every rank knows the size, `bytes` a part. May hold a vote.
-std::variant<Algorithm, report::Skip> choose_path(Call& call, Collective collective, uint64_t bytes);
+std::variant<Algorithm, report::Skip> choose_path(Call& call, Collective collective,
+                                                  uint64_t bytes);
 
 }  // namespace sluice::pmpi

@@ -46,7 +46,10 @@ void check(int code) {
 class Exchange {
  public:
   Exchange(Call& call, uint64_t least_bytes, bool blocking)
-      : call_(call), team_(*call.team), least_bytes_(std::max<uint64_t>(least_bytes, 1)), blocking_(blocking) {}
+      : call_(call),
+        team_(*call.team),
+        least_bytes_(std::max<uint64_t>(least_bytes, 1)),
+        blocking_(blocking) {}
 
   [[nodiscard]] int steps() const {
     return call_.root == kNoRoot || call_.root == team_.rank() ? team_.size() : 1;
@@ -60,10 +63,12 @@ class Exchange {
     const uint64_t out_bytes = out.bytes() >= least_bytes_ ? out.bytes() : 0;
     const uint64_t in_bytes = in.bytes() >= least_bytes_ ? in.bytes() : 0;
     if (peer == team_.rank()) {
-      if (out_bytes > 0 && !call_.in_place) begun.push_back(std::make_shared<LocalCopy>(out.data(), in.data()));
+      if (out_bytes > 0 && !call_.in_place)
+        begun.push_back(std::make_shared<LocalCopy>(out.data(), in.data()));
       return 0;
     }
-    const bool invited = blocking_ && call_.family == Family::gather && team_.size() > kMostUninvited;
+    const bool invited =
+        blocking_ && call_.family == Family::gather && team_.size() > kMostUninvited;
     if (out_bytes > 0 && invited) progress::wait(*receive(peer, {}));
     if (out_bytes > 0) begun.push_back(send(peer, out));
     if (in_bytes > 0) begun.push_back(receive(peer, in));
@@ -84,7 +89,9 @@ class Exchange {
   }
 
   [[nodiscard]] Message message(const Part& part, int peer, int sender) const {
-    return {part.buffer, part.count, part.type, team_.member(peer).job_rank, team_.member(sender).lane, job.own_comm};
+    return {
+        part.buffer, part.count, part.type, team_.member(peer).job_rank, team_.member(sender).lane,
+        job.own_comm};
   }
 
   OperationPtr send(int peer, const Part& part) {
@@ -95,7 +102,8 @@ class Exchange {
       plan_ = policy::plan(call_.family, call_.mode_for(data), data, to.peer);
     }
     const OperationPtr coded =
-        plan_ ? Send::start(data, *plan_, {to.comm, to.peer, to.tag, to.peer, nullptr, blocking_}) : nullptr;
+        plan_ ? Send::start(data, *plan_, {to.comm, to.peer, to.tag, to.peer, nullptr, blocking_})
+              : nullptr;
     if (!coded) return send_plain(peer, part);
     call_.compressed = true;
     if (overwritten()) coded->release();
@@ -147,8 +155,8 @@ int run_direct(Call& call, uint64_t least_bytes) {
     return true;
   };
   progress::until([&] {
-    while (next < exchange.steps() &&
-           (open.size() < kFewestPeers || (open.size() < kMostPeers && open_bytes < kEnoughBytes))) {
+    while (next < exchange.steps() && (open.size() < kFewestPeers ||
+                                       (open.size() < kMostPeers && open_bytes < kEnoughBytes))) {
       Step step;
       step.bytes = exchange.begin_step(next++, step.operations);
       open_bytes += step.bytes;

@@ -7,7 +7,8 @@
 
 namespace sluice::pmpi {
 
-// Moves the parts of at least `least_bytes`, a few at a time. Returns an error that is not yet raised.
+// Moves the parts of at least `least_bytes`, a few at a time. Returns an error that is not yet
+// raised.
 int run_direct(Call& call, uint64_t least_bytes);
 
 // Begins all parts at once, so that MPI can match them while the program is elsewhere.

@@ -29,6 +29,18 @@ inline int size_of(MPI_Comm comm) {
   return size;
 }
 
+inline bool is_inter(MPI_Comm comm) {
+  int inter = 0;
+  PMPI_Comm_test_inter(comm, &inter);
+  return inter != 0;
+}
+
+inline int peers_in(MPI_Comm comm) {
+  int size = 0;
+  (is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
+  return size;
+}
+
 // MPI's own collectives inside its I/O layer are not the program's.
 inline bool is_the_programs(MPI_Comm comm) { return is_valid(comm) && !InsideMpi::now(); }
 
@@ -41,7 +53,8 @@ inline bool is_eligible(Family family, MPI_Comm comm, uint64_t bytes) {
 
 // For a call whose size every rank knows. `describe` gives the Call; `native` is MPI's own.
 template <class Describe, class Native>
-int uniform(Collective collective, MPI_Comm comm, uint64_t bytes, Describe describe, Native native) {
+int uniform(Collective collective, MPI_Comm comm, uint64_t bytes, Describe describe,
+            Native native) {
   if (is_eligible(family_of(collective), comm, bytes)) {
     Call call = describe();
     if (const auto result = try_uniform(call, comm, collective, bytes)) return *result;
@@ -51,7 +64,8 @@ int uniform(Collective collective, MPI_Comm comm, uint64_t bytes, Describe descr
 }
 
 template <class Describe, class Native>
-int nonblocking(MPI_Comm comm, MPI_Request* request, bool eligible, Describe describe, Native native) {
+int nonblocking(MPI_Comm comm, MPI_Request* request, bool eligible, Describe describe,
+                Native native) {
   if (eligible && request != nullptr) {
     Call call = describe();
     if (const auto result = try_nonblocking(call, comm, request)) return *result;
@@ -85,34 +99,26 @@ Count small_count(Count count, MPI_Datatype type) {
   return bytes_of(count, type) < job.min_message_bytes ? count : 0;
 }
 
-struct PartSizes {
-  uint64_t small_out = 0;
-  uint64_t large_out = 0;
-  bool any_large = false;
-};
-PartSizes part_sizes(const Call& call, MPI_Comm comm);
+// Whether the communicator's ranks have tried to form a team, which takes all of them.
+bool is_settled(MPI_Comm comm);
+
+// Whether this rank has large parts to move itself. Counts those that go plain.
+bool join_for_large_parts(Call& call, MPI_Comm comm, bool any_large);
 
 // For a call in which only its two ends know a part's size. Small parts go through MPI's own call,
 // `native(only_small)`, and then the large ones directly. So no vote is needed.
-template <class Describe, class Native>
-int varying(MPI_Comm comm, bool sound, Describe describe, Native native) {
+template <class Describe, class Largest, class Native>
+int varying(MPI_Comm comm, bool sound, Describe describe, Largest largest_part, Native native) {
   const auto natively = [&](bool only_small) {
     progress::before_blocking();
     return native(only_small);
   };
   if (!sound || !is_the_programs(comm)) return natively(false);
+  const bool any_large = largest_part() >= job.min_message_bytes;
+  if (!any_large && !report::wanted() && is_settled(comm)) return natively(false);
+
   Call call = describe();
-  std::optional<report::Skip> reason;
-  {
-    const Turn turn;
-    reason = join_team(call, comm, true);
-  }
-  const PartSizes sizes = part_sizes(call, comm);
-  report::count_skipped(report::Skip::too_small, sizes.small_out);
-  if (reason || !sizes.any_large) {
-    count_plain(call.family, reason.value_or(report::Skip::too_small), sizes.large_out);
-    return natively(false);
-  }
+  if (!join_for_large_parts(call, comm, any_large)) return natively(false);
   const int code = natively(true);
   const Turn turn;
   const int error = run_direct(call, job.min_message_bytes);

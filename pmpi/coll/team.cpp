@@ -55,9 +55,10 @@ std::shared_ptr<Team> Team::existing(const std::shared_ptr<Communicator>& comm) 
 }
 
 std::shared_ptr<Team> Team::assemble(const std::shared_ptr<Communicator>& comm) {
-  if (comm->team && (comm->team->size_ == 0 || !comm->team->members_.empty())) return existing(comm);
+  if (comm->team && comm->team->is_settled()) return existing(comm);
   if (!comm->team) comm->team = std::make_shared<Team>();
-  if (!comm->is_inter() && all_run_sluice(comm->handle())) comm->team->exchange_members(comm->handle());
+  if (!comm->is_inter() && all_run_sluice(comm->handle()))
+    comm->team->exchange_members(comm->handle());
   return existing(comm);
 }
 
@@ -67,7 +68,8 @@ void Team::exchange_members(MPI_Comm comm) {
   if (comm != MPI_COMM_WORLD) lane_ = lanes.take();
   const Member me{job.rank, lane_, job.hosts.neighbours.front()};
   members_.resize(size_);
-  progress::block_in([&] { return PMPI_Allgather(&me, 3, MPI_INT, members_.data(), 3, MPI_INT, comm); });
+  progress::block_in(
+      [&] { return PMPI_Allgather(&me, 3, MPI_INT, members_.data(), 3, MPI_INT, comm); });
 
   by_host_.resize(size_);
   std::iota(by_host_.begin(), by_host_.end(), 0);

@@ -44,6 +44,7 @@ class Team {
   Team& operator=(const Team&) = delete;
   ~Team();
 
+  [[nodiscard]] bool is_settled() const { return size_ == 0 || !members_.empty(); }
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int hosts() const { return hosts_; }

@@ -47,9 +47,10 @@ class UserBuffer {
   // How to code these values under `mode`; finds their range if the mode needs it.
   [[nodiscard]] Coding coding(const Mode& mode, const Settings& settings) const;
 
- private:
-  [[nodiscard]] std::byte* address(uint64_t offset) const;
+  // Only of a contiguous buffer that is not empty.
+  [[nodiscard]] std::byte* address(uint64_t offset = 0) const;
 
+ private:
   void* base_ = nullptr;
   std::shared_ptr<const Layout> layout_;
   uint64_t first_ = 0;
