@@ -10,7 +10,7 @@ add_library(sluice_algorithms STATIC coll/algorithms.cpp)
 
 include(file/sources.cmake)
 set(module_sources
-    module.cpp native.S job.cpp
+    module.cpp native.S job.cpp free_calls.cpp
     startup/agreement.cpp startup/roll_call.cpp startup/setup_calls.cpp
     datatype/layout.cpp datatype/layout_of.cpp datatype/user_buffer.cpp
     communicator.cpp datatype/byte_types.cpp policy/measures.cpp policy/policy.cpp

@@ -19,18 +19,25 @@ const Holder& Communicator::of(MPI_Comm comm) {
   static Holder& latest = *new Holder;
   if (latest && latest->handle() == comm) return latest;
 
-  static int key = MPI_KEYVAL_INVALID;
-  if (key == MPI_KEYVAL_INVALID)
-    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &key, nullptr);
+  if (key_ == MPI_KEYVAL_INVALID)
+    PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, detach, &key_, nullptr);
   Holder* holder = nullptr;
   int found = 0;
-  PMPI_Comm_get_attr(comm, key, static_cast<void*>(&holder), &found);
+  PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&holder), &found);
   if (found == 0) {
     holder = new Holder(std::make_shared<Communicator>(comm));
-    PMPI_Comm_set_attr(comm, key, holder);
+    PMPI_Comm_set_attr(comm, key_, holder);
   }
   latest = *holder;
   return latest;
+}
+
+void Communicator::forget(MPI_Comm comm) {
+  if (key_ == MPI_KEYVAL_INVALID) return;
+  void* holder = nullptr;
+  int found = 0;
+  PMPI_Comm_get_attr(comm, key_, static_cast<void*>(&holder), &found);
+  if (found != 0) PMPI_Comm_delete_attr(comm, key_);
 }
 
 Communicator::Communicator(MPI_Comm comm) : handle_(comm) {

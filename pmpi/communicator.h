@@ -24,6 +24,8 @@ class Communicator {
   // Made on first use. Operations keep it alive after the program has freed the handle.
   static const std::shared_ptr<Communicator>& of(MPI_Comm comm);
 
+  static void forget(MPI_Comm comm);
+
   explicit Communicator(MPI_Comm comm);
 
   // MPI_COMM_NULL once the program has freed it.
@@ -42,6 +44,8 @@ class Communicator {
 
  private:
   static int detach(MPI_Comm comm, int key, void* holder, void* state);
+
+  static inline int key_ = MPI_KEYVAL_INVALID;
 
   std::atomic<MPI_Comm> handle_;
   bool inter_ = false;

@@ -1,6 +1,7 @@
 #include "pmpi/p2p/request_set.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/progress.h"
@@ -39,8 +40,13 @@ void RequestSet::poll_each() {
     std::vector<int> indices;
     std::vector<MPI_Status> statuses;
   };
-  static thread_local Scratch spare;
-  Scratch waiting = std::move(spare);
+  static Scratch& spare = *new Scratch;
+  std::optional<Scratch> nested;
+  Scratch& waiting = progress::Pause::now() ? nested.emplace() : spare;
+  // Nested calls must not test these through the operations' own copies of the handles.
+  const progress::Pause pause;
+  waiting.operations.clear();
+  waiting.requests.clear();
   for (const Ours& ours : ours_) {
     Operation& operation = *ours.request->operation;
     if (operation.awaited() == nullptr) operation.poll();
@@ -52,8 +58,6 @@ void RequestSet::poll_each() {
   if (const size_t count = waiting.requests.size(); count > 0) {
     waiting.indices.resize(count);
     waiting.statuses.resize(count);
-    // Nested calls must not test these through the operations' own copies of the handles.
-    const progress::Pause pause;
     int done = 0;
     const int code = PMPI_Testsome(static_cast<int>(count), waiting.requests.data(), &done,
                                    waiting.indices.data(), waiting.statuses.data());
@@ -64,9 +68,6 @@ void RequestSet::poll_each() {
       operation.native_done(status, code == MPI_SUCCESS ? code : status.MPI_ERROR);
     }
   }
-  waiting.operations.clear();
-  waiting.requests.clear();
-  spare = std::move(waiting);
 }
 
 int RequestSet::finish(const Ours& ours, MPI_Status* status) {

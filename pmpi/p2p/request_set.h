@@ -46,7 +46,7 @@ class RequestSet {
   bool has_native_ = false;
   std::vector<Ours> ours_;  // the active ones
   size_t known_complete_ = 0;
-  static inline thread_local std::vector<Ours> spare_;  // saves polling loops an allocation
+  static inline auto& spare_ = *new std::vector<Ours>;  // saves polling loops an allocation
 };
 
 }  // namespace sluice::pmpi

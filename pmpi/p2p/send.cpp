@@ -60,7 +60,8 @@ bool Send::post_first(const Route& route) {
   bool confirm = !maker_.finished();
   if (route.unconfirmed_bytes != nullptr && header.message_bytes > kLargestEagerMessage) {
     confirm = confirm || *route.unconfirmed_bytes > kMostUnconfirmed;
-    *route.unconfirmed_bytes = confirm ? 0 : *route.unconfirmed_bytes + std::max(length, kLeastKept);
+    *route.unconfirmed_bytes =
+        confirm ? 0 : *route.unconfirmed_bytes + std::max(length, kLeastKept);
   }
   const int code =
       (confirm ? PMPI_Issend : PMPI_Isend)(first_.data(), static_cast<int>(length), MPI_BYTE,

@@ -6,7 +6,7 @@ set_source_files_properties(support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(mpi_tests_${mpi} support/job.cpp traffic/traffic_test.cpp datatypes_test.cpp
-                 messages_test.cpp rooted_test.cpp scale_test.cpp)
+                 collectives_test.cpp messages_test.cpp rooted_test.cpp scale_test.cpp)
   target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support mpi::${mpi} GTest::gtest)
   target_compile_options(mpi_tests_${mpi} PRIVATE -Og)  # quick to compile
 endforeach()
@@ -41,6 +41,32 @@ pmpi_test(tcp            openmpi 3  abs:1e-3 16k ${calls}           --seed=7 --t
 pmpi_test(many-ranks     openmpi 10 abs:1e-3 16k GatherAndScatter.* --seed=8 --repeats=1)
 pmpi_test(scale          openmpi 3  lossless 16k Scale.*)
 pmpi_test(scale          mpich   2  abs:1e-3 16k Scale.*)
+
+
+set(collectives Collectives.*:Sums.*)
+set(lossy_bcast SLUICE_MODE_BCAST=abs:1e-3)
+pmpi_test(collectives-lossless openmpi 3  lossless 16k ${collectives})
+pmpi_test(collectives          mpich   2  abs:1e-3 0   ${collectives} --largest-kib=14000)
+pmpi_test(collectives-chain    openmpi 3  abs:1e-3 16k ${collectives} SLUICE_ALGORITHM=chain
+          "SLUICE_RULES=comm=relative mode=rel:1e-4" --seed=2)
+pmpi_test(collectives-ring     openmpi 5  abs:1e-3 16k ${collectives} SLUICE_ALGORITHM=ring --seed=3)
+pmpi_test(collectives-tree     openmpi 8  abs:1e-3 0   ${collectives}:GatherAndScatter.*
+          SLUICE_ALGORITHM=tree ${lossy_bcast} --seed=4 --repeats=1 --largest-kib=600)
+pmpi_test(collectives-many     openmpi 32 abs:1e-3 16k Collectives.*:Sums.Keep*:Sums.Carry*)
+
+# Several ranks on each of several hosts, by the policy's own choice and with leaders.
+foreach(policy always auto)
+  if(SLUICE_MPI STREQUAL openmpi AND NOT SLUICE_SANITIZE)
+    add_test(NAME pmpi.hosts-${policy}
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-hosts $<TARGET_FILE:sluice_loader> ${policy}
+                     $<TARGET_FILE:mpi_tests_openmpi>)
+    set_tests_properties(pmpi.hosts-${policy} PROPERTIES TIMEOUT 300 PROCESSORS 2 SKIP_RETURN_CODE 77)
+  endif()
+endforeach()
+
+add_executable(algorithms_test algorithms_test.cpp)
+target_link_libraries(algorithms_test PRIVATE sluice_algorithms sluice_config GTest::gtest_main)
+add_test(NAME pmpi.algorithms COMMAND algorithms_test)
 
 # These preload the library into programs that are not built with the sanitizer's runtime.
 if(SLUICE_SANITIZE)

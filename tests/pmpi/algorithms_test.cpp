@@ -1,0 +1,52 @@
+// The table of algorithms, and the model that chooses among them.
+#include "pmpi/coll/algorithms.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+namespace sluice::pmpi {
+namespace {
+
+Algorithm chosen(Collective collective, double bytes, int64_t ranks, int64_t hosts) {
+  return choose_algorithm({collective, bytes, ranks, hosts, {}}, Algorithm::automatic).algorithm;
+}
+
+TEST(Algorithms, EachCanBeForced) {
+  for (const AlgorithmEntry& entry : algorithms()) {
+    EXPECT_EQ(&choose_algorithm({entry.collective, 1e6, 4, 4, {}}, entry.algorithm), &entry);
+  }
+}
+
+TEST(Algorithms, PredictionsAreFiniteAndGrowWithTheSize) {
+  for (const AlgorithmEntry& entry : algorithms()) {
+    for (const auto& [ranks, hosts] : {std::pair{2, 1}, {2, 2}, {7, 3}, {100000, 1000}}) {
+      double before = 0;
+      for (const double bytes : {161.0, 1e5, 1e7, 1e10}) {
+        const double seconds = entry.seconds({entry.collective, bytes, ranks, hosts, {}});
+        EXPECT_TRUE(std::isfinite(seconds) && seconds >= before && seconds > 0)
+            << name_of(entry.collective) << " of " << bytes << " on " << ranks;
+        before = seconds;
+      }
+    }
+  }
+}
+
+TEST(Algorithms, LongMessagesArePipelinedAndLargeJobsUseTrees) {
+  EXPECT_EQ(chosen(Collective::bcast, 1e9, 4, 4), Algorithm::chain);
+  EXPECT_EQ(chosen(Collective::bcast, 1e5, 10000, 10000), Algorithm::tree);
+  EXPECT_EQ(chosen(Collective::allreduce, 1e9, 8, 8), Algorithm::ring);
+  EXPECT_EQ(chosen(Collective::allreduce, 1e6, 100000, 1000), Algorithm::leaders);
+  EXPECT_EQ(chosen(Collective::gather, 1e6, 8, 8), Algorithm::direct);
+  EXPECT_NE(chosen(Collective::gather, 2e4, 100000, 1000), Algorithm::direct);
+}
+
+TEST(Algorithms, NoneBeatsTheLinkOnDataThatDoesNotShrink) {
+  for (const AlgorithmEntry& entry : algorithms()) {
+    const Situation noise{entry.collective, 1e7, 8, 8, {.link_bytes_per_second = 1e8, .ratio = 1}};
+    EXPECT_GE(entry.seconds(noise), 0.97 * plain_seconds(noise)) << name_of(entry.collective);
+  }
+}
+
+}  // namespace
+}  // namespace sluice::pmpi
