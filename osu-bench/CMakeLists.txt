@@ -8,9 +8,16 @@ target_link_libraries(osu_harness PUBLIC mpi::${SLUICE_MPI} PRIVATE CLI11::CLI11
 # The parser runs once, and optimising it takes longer than compiling all the rest.
 set_source_files_properties(harness/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(name latency bw gather scatterv file_write)
+foreach(name latency bw collectives file_write)
   add_executable(osu_${name} ${name}.cpp)
-  target_link_libraries(osu_${name} PRIVATE osu_harness)
+  target_link_libraries(osu_${name} PRIVATE osu_harness fmt::fmt)
+endforeach()
+
+foreach(name bcast gather gatherv scatter scatterv allgather allgatherv alltoall alltoallv alltoallw
+             reduce allreduce reduce_scatter reduce_scatter_block)
+  add_custom_command(TARGET osu_collectives POST_BUILD
+                     COMMAND ${CMAKE_COMMAND} -E create_symlink osu_collectives
+                             $<TARGET_FILE_DIR:osu_collectives>/osu_${name})
 endforeach()
 
 add_executable(osu_overheads overheads.cpp)

@@ -106,6 +106,7 @@ void print_peak_memory() {
 
 int run_sizes(const Benchmark& benchmark, const Options& options) {
   if (is_pair(benchmark.kind) && world_size() != 2) throw WrongCall("needs exactly two ranks");
+  if (benchmark.sums && options.type == Type::bytes) throw WrongCall("MPI has no sum of mpi_char");
   const size_t parts = count_parts(benchmark.parts, options);
   const std::vector<size_t> sizes = message_sizes(options, parts);
   const Field field(options.data, options.type, sizes.back() * parts);

@@ -16,6 +16,7 @@ struct Benchmark {
   void (*run)(Round&);                            // timed
   void (*check)(Round&);                          // calls Round::expect for what this rank received
   void (*clean_up)(Round&, bool last) = nullptr;  // after each round; `last` of the whole run
+  bool sums = false;
 };
 
 // All of main(), from MPI_Init to MPI_Finalize.

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <random>
 #include <stdexcept>
 
@@ -78,19 +79,43 @@ std::vector<std::byte> read_values(const std::string& path, size_t width) {
 }
 
 template <typename Value>
+Value load(const std::byte* address) {
+  Value value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+template <typename Value>
 double largest_error(const std::byte* got, const std::byte* sent, size_t bytes) {
   double largest = 0;
   for (size_t at = 0; at < bytes; at += sizeof(Value)) {
     if (std::memcmp(got + at, sent + at, sizeof(Value)) == 0) continue;
-    Value a;
-    Value b;
-    std::memcpy(&a, got + at, sizeof a);
-    std::memcpy(&b, sent + at, sizeof b);
+    const auto a = load<Value>(got + at);
+    const auto b = load<Value>(sent + at);
     const double error = std::fabs(static_cast<double>(a) - static_cast<double>(b));
     if (std::isnan(error)) return INFINITY;
     largest = std::max(largest, error);
   }
   return largest;
+}
+
+template <typename Value>
+double sum_error(const std::byte* got, const std::vector<const std::byte*>& terms, size_t at) {
+  using Limits = std::numeric_limits<Value>;
+  const auto value = load<Value>(got + at);
+  long double exact = 0;
+  long double magnitude = 0;
+  for (const std::byte* term : terms) {
+    const long double addend = load<Value>(term + at);
+    exact += addend;
+    if (std::isfinite(addend)) magnitude += std::abs(addend);
+  }
+  if (value == exact || (std::isnan(value) && std::isnan(exact))) return 0;
+  // Some order of adding may overflow, and then no result is wrong.
+  if (magnitude > Limits::max() && (Limits::is_integer || !std::isfinite(value))) return 0;
+  if (!std::isfinite(value) || !std::isfinite(exact)) return INFINITY;
+  const long double rounding = magnitude * (terms.size() - 1) * Limits::epsilon() / 2;
+  return static_cast<double>(std::abs(value - exact) - rounding);
 }
 
 }  // namespace
@@ -124,6 +149,18 @@ double largest_error(const std::byte* got, const std::byte* sent, size_t bytes, 
       break;
   }
   return largest_error<uint8_t>(got, sent, bytes);
+}
+
+double largest_sum_error(const std::byte* got, const std::vector<const std::byte*>& terms,
+                         size_t bytes, Type type) {
+  const auto error_at = type == Type::f32   ? sum_error<float>
+                        : type == Type::f64 ? sum_error<double>
+                                            : sum_error<int32_t>;
+  double largest = 0;
+  for (size_t at = 0; at < bytes; at += width_of(type)) {
+    largest = std::max(largest, error_at(got, terms, at));
+  }
+  return largest;
 }
 
 }  // namespace osu

@@ -28,4 +28,9 @@ class Field {
 // differ.
 double largest_error(const std::byte* got, const std::byte* sent, size_t bytes, Type type);
 
+// The largest distance from the exact sum of the arrays `terms`, less what adding them in any order
+// may round. `type` is not bytes.
+double largest_sum_error(const std::byte* got, const std::vector<const std::byte*>& terms,
+                         size_t bytes, Type type);
+
 }  // namespace osu

@@ -60,6 +60,9 @@ void add_osu_flags(CLI::App& app, Kind kind, Options& options) {
     app.add_option("-W,--window-size", options.window, "Messages in flight (default 64)")
         ->check(CLI::Range(1, 65536));
   }
+  if (kind == Kind::collective) {
+    app.add_flag("--nonblocking", options.nonblocking, "Time the nonblocking call and its wait");
+  }
   if (kind == Kind::collective || kind == Kind::file) {
     app.add_flag("-f,--full", options.full, "Also show the fastest and the slowest rank");
   }

@@ -23,6 +23,7 @@ struct Options {
   std::optional<int> iterations;  // by default, fewer for larger messages
   std::optional<int> warmup;
   int window = 64;
+  bool nonblocking = false;
   bool full = false;
   bool tails = false;
   bool validate = false;

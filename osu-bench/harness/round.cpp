@@ -31,10 +31,15 @@ Round::Round(const Options& chosen, const Field& field, size_t part_bytes, size_
       type(datatype_of(options.type)),
       counts(parts, count),
       displacements(parts),
+      byte_displacements(parts),
+      types(parts, type),
       requests(parts, MPI_REQUEST_NULL),
       field_(field),
       inbox_(bytes * parts) {
-  for (size_t part = 0; part < parts; ++part) displacements[part] = static_cast<int>(part) * count;
+  for (size_t part = 0; part < parts; ++part) {
+    displacements[part] = static_cast<int>(part) * count;
+    byte_displacements[part] = static_cast<int>(part * bytes);
+  }
 }
 
 void Round::start(size_t number) {
@@ -48,6 +53,14 @@ void Round::clear_inbox() { std::fill(inbox_.begin(), inbox_.end(), std::byte{0x
 void Round::expect(int part, int sender, int senders_part) {
   const std::byte* sent = field_.window(number_, sender) + senders_part * bytes;
   error_ = std::max(error_, largest_error(inbox_.data() + part * bytes, sent, bytes, options.type));
+}
+
+void Round::expect_sum(int senders_part) {
+  std::vector<const std::byte*> terms(ranks);
+  for (int sender = 0; sender < ranks; ++sender) {
+    terms[sender] = field_.window(number_, sender) + senders_part * bytes;
+  }
+  error_ = std::max(error_, largest_sum_error(inbox_.data(), terms, bytes, options.type));
 }
 
 }  // namespace osu

@@ -24,6 +24,9 @@ class Round {
   // Compares a part of the inbox with a part of the outbox of `sender`.
   void expect(int part, int sender, int senders_part = 0);
 
+  // Compares the start of the inbox with the sum of one part of every rank's outbox.
+  void expect_sum(int senders_part);
+
   // For the harness.
   void start(size_t number);
   void clear_inbox();
@@ -36,9 +39,11 @@ class Round {
   const int count;
   const MPI_Datatype type;
 
-  // One for each part, for the v forms and for nonblocking calls.
+  // One for each part, for the v and w forms and for nonblocking calls.
   std::vector<int> counts;
   std::vector<int> displacements;
+  std::vector<int> byte_displacements;
+  std::vector<MPI_Datatype> types;
   std::vector<MPI_Request> requests;
 
  private:

@@ -35,7 +35,8 @@ void print_heading(std::string_view title, Kind kind, const Options& options) {
   std::array<char, MPI_MAX_OBJECT_NAME> type_name{};
   int length = 0;
   MPI_Type_get_name(datatype_of(options.type), type_name.data(), &length);
-  fmt::print("# MPI {} Test, {} ranks\n", title, world_size());
+  fmt::print("# MPI {}{} Test, {} ranks\n", options.nonblocking ? "Nonblocking " : "", title,
+             world_size());
   fmt::print("# Datatype: {}.\n", type_name.data());
   fmt::print("# Data: {}\n", options.data.empty() ? "built-in terrain" : options.data);
 

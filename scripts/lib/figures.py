@@ -1,7 +1,4 @@
-"""The sections of scripts/figures. Each is a function that yields the rows of one table.
-
-To add one, write such a function under @section. Its docstring becomes the table's caption.
-"""
+"""Prints the sections of scripts/figures, and holds those on codecs, messages and files."""
 
 import argparse
 import inspect
@@ -10,37 +7,29 @@ import os
 import platform
 import re
 import tempfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
+import figures_collectives  # noqa: F401 (these add their sections)
+import figures_overheads  # noqa: F401
 import jobs
-
-KIB, MIB = 1 << 10, 1 << 20
-TOPO = "topo.2161x4320.f32"
-TOPO_BOUND = 16
-MEDIAN = "P50 Tail Lat(us)"
-
-Rows = Iterator[dict[str, str]]
-Section = Callable[[Path], Rows]
-SECTIONS: dict[str, Section] = {}
-
-
-class UnavailableError(Exception):
-    """This machine cannot measure a section."""
-
-
-def section(function: Section) -> Section:
-    SECTIONS[function.__name__.replace("_", "-")] = function
-    return function
+from sections import (
+    KIB,
+    MIB,
+    PEAK_MEMORY,
+    SECTIONS,
+    TOPO_BOUND,
+    Rows,
+    UnavailableError,
+    on_cluster,
+    section,
+    traffic_row,
+    within_bound,
+)
 
 
 def arrays(corpus: Path) -> list[Path]:
     return sorted(path for path in corpus.iterdir() if path.suffix in (".f32", ".f64"))
-
-
-def size_text(size: int) -> str:
-    return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
 
 
 def bench(path: Path, mode: str, codec: str = "pack") -> dict[str, float]:
@@ -66,41 +55,6 @@ def codec_rows(corpus: Path, mode: str, codec: str) -> Rows:
         yield {"Array": f"`{path.name}`"} | {name: f"{value:.2f}" for name, value in row.items()}
     means = {name: f"**{geometric_mean(values):.2f}**" for name, values in columns.items()}
     yield {"Array": "**Geometric mean**"} | means
-
-
-def on_cluster(benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2) -> jobs.Command:
-    """The command that runs a benchmark on `topo`, for one message size."""
-    if obstacle := jobs.cluster_obstacle():
-        raise UnavailableError(obstacle)
-    options: jobs.Command = ["--data", corpus / TOPO, "-m", f"{size}:{size}", "-z"]
-    return [jobs.CLUSTER, str(hosts), link, jobs.BIN / f"osu_{benchmark}", *options]
-
-
-def within_bound(error: float) -> str:
-    if error > TOPO_BOUND:
-        raise jobs.JobError(f"an error of {error} is above the bound of {TOPO_BOUND}")
-    return f"{error:g}"
-
-
-def traffic_row(
-    benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2
-) -> dict[str, str]:
-    rounds = ["-x", "3", "-i", "9"] if size >= 4 * MIB else ["-x", "50", "-i", "201"]
-    command = [*on_cluster(benchmark, corpus, link, size, hosts), *rounds]
-    plain = jobs.parse_columns(jobs.run(command))[size]
-    output, report = jobs.run_with_sluice(command, SLUICE_MODE=f"abs:{TOPO_BOUND}")
-    sluice = jobs.parse_columns(output)[size]
-    gain = float(plain[MEDIAN]) / float(sluice[MEDIAN])
-    return {
-        "Benchmark": f"`osu_{benchmark}`",
-        "Size": size_text(size),
-        "Plain MPI, µs": f"{float(plain[MEDIAN]):.0f}",
-        "Sluice, µs": f"{float(sluice[MEDIAN]):.0f}",
-        "Speed-up": f"**{gain:.2f}**",
-        "Ratio": f"{report.ratio:.2f}",
-        "Speed-up / ratio": f"{gain / report.ratio:.2f}",
-        "Largest error": within_bound(float(sluice["Max Error"])),
-    }
 
 
 @section
@@ -174,8 +128,9 @@ def memory(corpus: Path) -> Rows:
     """The peak resident memory of a rank in a ping-pong of 1 GiB of `topo`, at `abs:16`."""
     command = [*on_cluster("latency", corpus, "10gbit", 1 << 30), "-M", "1g", "-x", "0", "-i", "1"]
     output, report = jobs.run_with_sluice(command, SLUICE_MODE=f"abs:{TOPO_BOUND}")
-    peak = r"Peak memory of a rank: (\d+) KiB"
-    plain, sluice = (jobs.find_number(peak, text) / KIB for text in (jobs.run(command), output))
+    plain, sluice = (
+        jobs.find_number(PEAK_MEMORY, text) / KIB for text in (jobs.run(command), output)
+    )
     yield {
         "Plain MPI, MiB": f"{plain:.0f}",
         "Sluice, MiB": f"{sluice:.0f}",
@@ -211,7 +166,7 @@ def main() -> None:
         parser.error(f"no section '{unknown[0]}'; there are: {', '.join(SECTIONS)}")
     if args.list:
         for name in names:
-            print(f"{name:<15}{inspect.getdoc(SECTIONS[name])}")
+            print(f"{name:<18}{inspect.getdoc(SECTIONS[name])}")
         return
     print(f"Measured on {hardware()}. Hosts are network namespaces that share these cores.")
     if settings := [f"`{key}={text}`" for key, text in os.environ.items() if key[:7] == "SLUICE_"]:

@@ -1,5 +1,6 @@
 """The benchmarks on plain MPI: their flags, their data and their checks."""
 
+import math
 import zlib
 from array import array
 
@@ -8,7 +9,11 @@ from support import BIN, BUILD, Case
 # isort: split
 from jobs import parse_columns
 
-RANKS = {"latency": 2, "bw": 2, "gather": 3, "scatterv": 3, "file_write": 3}
+SUMS = ["reduce", "allreduce", "reduce_scatter", "reduce_scatter_block"]
+MOVES = [name + v for name in ("gather", "scatter", "allgather", "alltoall") for v in ("", "v")]
+RANKS = {"latency": 2, "bw": 2} | dict.fromkeys(
+    ["file_write", "bcast", "alltoallw", *MOVES, *SUMS], 3
+)
 FEW = ["-i", "2", "-x", "1"]
 FAULTY = ["env", f"LD_PRELOAD={BUILD}/tests/lib/libfaulty_mpi.so"]
 
@@ -42,7 +47,25 @@ class Benchmarks(Case):
                 options = ["-m", "1k:1k", "--data", self.data, "--tolerance", "2.9"]
                 row = parse_columns(self.osu(name, *options, before=FAULTY, status=1).stdout)[1024]
                 self.assertEqual(row["Validation"], "Fail")
-                self.assertEqual(row["Max Error"], "inf" if name == "bw" else "3")
+                error = math.inf if name == "bw" else 3
+                rounding = 0.002 if name in SUMS else 0
+                self.assertAlmostEqual(float(row["Max Error"]), error, delta=rounding)
+
+    def test_the_flag_selects_the_nonblocking_call(self):
+        self.needs_preload()
+        options = ["-m", "1k:1k", "--data", self.data, "-c", "--nonblocking"]
+        self.osu("alltoallw", *options, before=FAULTY)  # which damages only the blocking form
+        done = self.osu("bcast", *options, before=FAULTY, status=1)
+        self.assertEqual(parse_columns(done.stdout)[1024]["Max Error"], "inf")
+
+    def test_a_plain_sum_passes_though_it_rounds_and_overflows(self):
+        values = [math.exp(i % 17) / 3 for i in range(5000)]
+        values[::7] = [3e38] * len(values[::7])
+        values[100:103] = math.nan, math.inf, -math.inf
+        self.data.write_bytes(array("f", values).tobytes())
+        self.osu("allreduce", "-m", "64k:64k", "--data", self.data, "-c", ranks=5)
+        done = self.osu("allreduce", "-T", "mpi_char", ranks=1, status=2)
+        self.assertIn("no sum of mpi_char", done.stderr)
 
     def test_an_error_at_the_tolerance_passes(self):
         self.needs_preload()
