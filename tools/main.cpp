@@ -11,6 +11,7 @@
 #include "config/text.h"
 #include "tools/build_facts.h"
 #include "tools/commands.h"
+#include "tools/model.h"
 #include "tools/output_file.h"
 
 namespace sluice::tools {
@@ -36,6 +37,7 @@ class CommandLine {
         [this] { print_info(load(), json_); });
     add_file_commands();
     add_checks();
+    add_model();
   }
 
   int execute(Words arguments) {
@@ -159,6 +161,17 @@ class CommandLine {
                           [this] { show(bench(array_options(), in_)); }));
   }
 
+  void add_model() {
+    CLI::App& command = add("model", "Predict the time of each collective, at any scale.",
+                            [this] { print_model(model_, json_); });
+    for (const ModelOption& option : model_options()) {
+      const auto store = [this, &option](const std::string& text) {
+        as_usage([&] { option.set(model_, text); }, fmt::format("{}: ", option.name));
+      };
+      command.add_option_function<std::string>(option.name, store, option.help);
+    }
+  }
+
   [[nodiscard]] LoadedSettings load() const {
     Environment environment = settings_;
     environment.merge(sluice_environment());
@@ -191,6 +204,7 @@ class CommandLine {
   std::optional<Mode> mode_;
   std::optional<Type> type_;
   std::optional<Shape> shape_;
+  ModelInputs model_;
   std::string original_;
   std::string in_;
   std::string out_;

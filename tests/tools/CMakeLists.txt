@@ -10,7 +10,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
   list(APPEND environment LAUNCHER_${name}=${SLUICE_${mpi}_MPIEXEC})
 endforeach()
 
-foreach(suite files run)
+foreach(suite files model run)
   add_test(NAME command.${suite}
            COMMAND ${SLUICE_TEST_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py)
   set_tests_properties(command.${suite} PROPERTIES TIMEOUT 300 ENVIRONMENT "${environment}")
