@@ -13,6 +13,9 @@ constexpr double kLocalHopSeconds = 2e-6;
 constexpr double kCopyBytesPerSecond = 12e9;  // also of adding two arrays
 constexpr double kPeersAtOnce = 16;           // in the direct algorithm
 
+// The network stack copies what it carries: this many bytes cost a core as much as a message does.
+constexpr double kBytesLikeAMessage = 32 << 10;
+
 // What the predictions are made of: counts, and seconds for one part.
 struct Terms {
   explicit Terms(const Situation& situation)
@@ -25,7 +28,8 @@ struct Terms {
         raw(hosts > 1 ? situation.bytes / machine.link_bytes_per_second : 0),
         wire(raw / machine.ratio),
         codec(situation.bytes / machine.codec_bytes_per_second),
-        message(chunks * machine.message_seconds()),
+        message((chunks + situation.bytes / machine.ratio / kBytesLikeAMessage) *
+                machine.message_seconds()),
         copy(situation.bytes / kCopyBytesPerSecond) {}
 
   // On a link, with the bound divided by `finer`: each halving costs a bit a value.
@@ -69,7 +73,7 @@ Shape shape_of(const Terms& t, Algorithm algorithm) {
   if (algorithm == Algorithm::chain) return {t.hosts - 1, t.ranks - t.hosts, 1, 1, t.ranks - 1};
   const double host_levels = levels(t.hosts);
   const double pair = std::min(t.hosts - 1, 2.0);
-  if (algorithm == Algorithm::leaders) {
+  if (algorithm == Algorithm::leaders && t.per_host > 1) {  // or else it is the plain tree
     return {host_levels, 1 + levels(t.per_host), pair, pair + 1, t.hosts - 1};
   }
   // The first ranks of a host head large branches, each of which has a half on another host.
@@ -143,8 +147,10 @@ double lap(const Terms& t, double wire, double work) {
   return (t.ranks - 1) * std::max(hop, overlapped(wire, work));
 }
 
+// A rank also encodes and decodes its own part, while the link is busy.
 double allgather_lap(const Terms& t, double wire) {
-  return lap(t, wire, t.codec + 2 * t.message) + 2 * t.codec;
+  const double own = 2 * t.codec;
+  return lap(t, wire, t.codec + 2 * t.message + own / (t.ranks - 1)) + own / t.chunks;
 }
 
 double sum_lap(const Terms& t, double finer) {
@@ -177,7 +183,7 @@ constexpr Condition kSharedHosts = {
     "several hosts, some with several ranks",
     [](const Situation& s) { return s.hosts > 1 && s.ranks > s.hosts; }};
 constexpr Condition kCrowdedHosts = {
-    "as for a broadcast, and above 64 ranks",
+    "above 64 ranks, on several hosts that they share",
     [](const Situation& s) { return kSharedHosts.holds(s) && kManyRanks.holds(s); }};
 constexpr Condition kLargeBlocks = {"at least 4 KiB for each rank", [](const Situation& s) {
                                       return s.bytes >= 4096 * static_cast<double>(s.ranks);
