@@ -101,7 +101,8 @@ void print_peak_memory() {
   getrusage(RUSAGE_SELF, &usage);
   long kibibytes = usage.ru_maxrss;
   MPI_Allreduce(MPI_IN_PLACE, &kibibytes, 1, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
-  if (world_rank() == 0) fmt::print("# Peak memory of a rank: {} KiB\n", kibibytes);
+  if (world_rank() != 0) return;
+  fmt::print("# Peak memory of a rank: {} KiB; of rank 0: {} KiB\n", kibibytes, usage.ru_maxrss);
 }
 
 int run_sizes(const Benchmark& benchmark, const Options& options) {

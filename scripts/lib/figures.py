@@ -10,13 +10,14 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-import figures_collectives  # noqa: F401 (these add their sections)
+import figures_application  # noqa: F401 (these add their sections)
+import figures_collectives  # noqa: F401
+import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
 import jobs
 from sections import (
     KIB,
     MIB,
-    PEAK_MEMORY,
     SECTIONS,
     TOPO_BOUND,
     Rows,

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import jobs
-from sections import KIB, MIB, PEAK_MEMORY, TOPO, TOPO_MODE, Rows, cluster, section, traffic_row
+from sections import KIB, MIB, TOPO, TOPO_MODE, Rows, cluster, section, traffic_row
 
 COLLECTIVES = ("gather", "scatterv", "bcast", "allgather", "alltoall", "allreduce")
 
@@ -27,15 +27,16 @@ def collectives_slow(corpus: Path) -> Rows:
 def root_memory(corpus: Path) -> Rows:
     """The root's peak resident memory in a gather of 1 MiB a rank, one rank a host, at `abs:16`."""
     # Loading all of `topo` would set the peak, and hide what the call needs.
-    with tempfile.NamedTemporaryFile(suffix=".f32") as start:
-        start.write((corpus / TOPO).read_bytes()[:MIB])
-        start.flush()
-        options = ["--data", start.name, "-m", "1m:1m", "-x", "1", "-i", "3"]
+    with tempfile.NamedTemporaryFile(suffix=".f32") as piece:
+        piece.write((corpus / TOPO).read_bytes()[16 * MIB : 17 * MIB])
+        piece.flush()
+        options = ["--data", piece.name, "-m", "1m:1m", "-x", "1", "-i", "3"]
         for ranks in (2, 4, 8, 16, 32):
             command = [*cluster(ranks, "1gbit"), jobs.BIN / "osu_gather", *options]
             output, report = jobs.run_with_sluice(command, (), SLUICE_POLICY="always", **TOPO_MODE)
             plain, sluice = (
-                jobs.find_number(PEAK_MEMORY, text) / KIB for text in (jobs.run(command), output)
+                jobs.find_number(r"of rank 0: (\d+) KiB", text) / KIB
+                for text in (jobs.run(command), output)
             )
             yield {
                 "Ranks": str(ranks),

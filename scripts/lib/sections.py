@@ -12,7 +12,6 @@ KIB, MIB = 1 << 10, 1 << 20
 TOPO = "topo.2161x4320.f32"
 TOPO_BOUND = 16
 TOPO_MODE = dict.fromkeys(("SLUICE_MODE", "SLUICE_MODE_BCAST"), f"abs:{TOPO_BOUND}")
-PEAK_MEMORY = r"Peak memory of a rank: (\d+) KiB"
 MEDIAN = "P50 Tail Lat(us)"
 
 Rows = Iterator[dict[str, str]]

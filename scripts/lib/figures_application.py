@@ -1,0 +1,96 @@
+"""A real application on a slow link: Quantum ESPRESSO, whose FFTs transpose with Alltoall."""
+
+import itertools
+import math
+import random
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import jobs
+from sections import Rows, UnavailableError, cluster, section
+
+PSEUDOPOTENTIALS = Path("/usr/share/espresso/pseudo")
+MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-7", "rel:1e-6", "rel:1e-5", "rel:1e-4")
+HEADER = """\
+&control outdir='{folder}', pseudo_dir='{pseudopotentials}', disk_io='none', tprnfor=.true. /
+&system ibrav=1, a=7, nat=24, ntyp=2, ecutwfc=25, ecutrho=200 /
+&electrons conv_thr=1e-8, electron_maxstep=30, scf_must_converge=.false., startingwfc='atomic' /
+ATOMIC_SPECIES
+O 16 O.pz-rrkjus.UPF
+H 1 H.pz-vbc.UPF
+K_POINTS gamma
+ATOMIC_POSITIONS angstrom
+"""
+
+
+def water(folder: str) -> str:
+    """The input for eight molecules, each turned its own way so that no symmetry helps."""
+    dice = random.Random(1)
+    lines = []
+    for x, y, z in itertools.product((1.75, 5.25), repeat=3):
+        turn, tilt = (2 * math.pi * dice.random() for _ in range(2))
+        lines.append(f"O {x} {y} {z}")
+        for angle in (turn, turn + math.radians(104.5)):
+            along, across = 0.957 * math.cos(angle), 0.957 * math.sin(angle)
+            place = (x + along, y + across * math.cos(tilt), z + across * math.sin(tilt))
+            lines.append("H {:.4f} {:.4f} {:.4f}".format(*place))
+    return HEADER.format(folder=folder, pseudopotentials=PSEUDOPOTENTIALS) + "\n".join(lines) + "\n"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    ratio: float
+    energy: float
+    force: float
+    iterations: int
+    converged: bool
+
+
+def solve(hosts: int, mode: str | None) -> Outcome:
+    threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "water.in").write_text(water(folder))
+        command = [*cluster(hosts, "1gbit"), "--wdir", folder, "pw.x", "-in", "water.in"]
+        start = time.monotonic()
+        if mode is None:
+            output, ratio = jobs.run(command, **threads), 1.0
+        else:
+            output, report = jobs.run_with_sluice(command, (), SLUICE_MODE_ALLTOALL=mode, **threads)
+            ratio = report.ratio
+        seconds = time.monotonic() - start
+    return Outcome(
+        seconds,
+        ratio,
+        energy=jobs.find_number(r"(?s).*total energy\s+=\s+(\S+) Ry", output),
+        force=jobs.find_number(r"Total force =\s+(\S+)", output),
+        iterations=output.count("iteration #"),
+        converged=jobs.find_number(r"(?s).*scf accuracy\s+<\s+(\S+) Ry", output) <= 1e-8,
+    )
+
+
+def outcome_row(name: str, outcome: Outcome, plain: Outcome) -> dict[str, str]:
+    return {
+        "Run": name,
+        "Wall time, s": f"{outcome.seconds:.1f}",
+        "Speed-up": f"**{plain.seconds / outcome.seconds:.2f}**",
+        "Ratio": f"{outcome.ratio:.2f}",
+        "Iterations": f"{outcome.iterations}{'' if outcome.converged else ', not converged'}",
+        "Energy, Ry": f"{outcome.energy:.8f}",
+        "Total force, Ry/bohr": f"{outcome.force:.6f}",
+    }
+
+
+@section
+def application(_corpus: Path) -> Rows:
+    """`pw.x` on eight water molecules, on two hosts at 1gbit, by `SLUICE_MODE_ALLTOALL`."""
+    if not shutil.which("pw.x") or not PSEUDOPOTENTIALS.is_dir():
+        raise UnavailableError("it needs the packages quantum-espresso and quantum-espresso-data")
+    plain = solve(2, None)
+    yield outcome_row("Plain MPI", plain, plain)
+    yield outcome_row("Plain MPI, one rank", solve(1, None), plain)
+    for mode in MODES:
+        yield outcome_row(f"`{mode}`", solve(2, mode), plain)
