@@ -129,9 +129,8 @@ def memory(corpus: Path) -> Rows:
     """The peak resident memory of a rank in a ping-pong of 1 GiB of `topo`, at `abs:16`."""
     command = [*on_cluster("latency", corpus, "10gbit", 1 << 30), "-M", "1g", "-x", "0", "-i", "1"]
     output, report = jobs.run_with_sluice(command, SLUICE_MODE=f"abs:{TOPO_BOUND}")
-    plain, sluice = (
-        jobs.find_number(PEAK_MEMORY, text) / KIB for text in (jobs.run(command), output)
-    )
+    peak = r"Peak memory of a rank: (\d+) KiB"
+    plain, sluice = (jobs.find_number(peak, text) / KIB for text in (jobs.run(command), output))
     yield {
         "Plain MPI, MiB": f"{plain:.0f}",
         "Sluice, MiB": f"{sluice:.0f}",

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 import shutil
 import tempfile
 import time
@@ -13,7 +14,8 @@ import jobs
 from sections import Rows, UnavailableError, cluster, section
 
 PSEUDOPOTENTIALS = Path("/usr/share/espresso/pseudo")
-MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-7", "rel:1e-6", "rel:1e-5", "rel:1e-4")
+MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-6", "rel:1e-5")
+RUNS = 2
 HEADER = """\
 &control outdir='{folder}', pseudo_dir='{pseudopotentials}', disk_io='none', tprnfor=.true. /
 &system ibrav=1, a=7, nat=24, ntyp=2, ecutwfc=25, ecutrho=200 /
@@ -72,6 +74,10 @@ def solve(hosts: int, mode: str | None) -> Outcome:
     )
 
 
+def fastest(hosts: int, mode: str | None) -> Outcome:
+    return min((solve(hosts, mode) for _ in range(RUNS)), key=lambda outcome: outcome.seconds)
+
+
 def outcome_row(name: str, outcome: Outcome, plain: Outcome) -> dict[str, str]:
     return {
         "Run": name,
@@ -86,11 +92,18 @@ def outcome_row(name: str, outcome: Outcome, plain: Outcome) -> dict[str, str]:
 
 @section
 def application(_corpus: Path) -> Rows:
-    """`pw.x` on eight water molecules, on two hosts at 1gbit, by `SLUICE_MODE_ALLTOALL`."""
+    """`pw.x` on two hosts at 1gbit, by `SLUICE_MODE_ALLTOALL`; the faster of two runs."""
     if not shutil.which("pw.x") or not PSEUDOPOTENTIALS.is_dir():
         raise UnavailableError("it needs the packages quantum-espresso and quantum-espresso-data")
-    plain = solve(2, None)
-    yield outcome_row("Plain MPI", plain, plain)
-    yield outcome_row("Plain MPI, one rank", solve(1, None), plain)
+    plain = fastest(2, None)
+    baseline = outcome_row("Plain MPI", plain, plain)
+    yield baseline
+    yield outcome_row("Plain MPI, one rank", fastest(1, None), plain)
     for mode in MODES:
-        yield outcome_row(f"`{mode}`", solve(2, mode), plain)
+        try:
+            yield outcome_row(f"`{mode}`", fastest(2, mode), plain)
+        except jobs.JobError as error:
+            if not (complaint := re.search(r"Error in routine.*\n(.*)", str(error))):
+                raise
+            stop = {"Run": f"`{mode}`", "Iterations": f"stops: {complaint[1].strip()}"}
+            yield dict.fromkeys(baseline, "") | stop
