@@ -49,7 +49,9 @@ size_t BatchMaker::add_frame(MutableBytes room) {
 }
 
 Buffer BatchMaker::next() {
-  const size_t frames = offset_ == 0 ? 1 : most_frames_;
+  // Nothing overlaps the first batch's coding or the last one's decoding, so both are short.
+  const uint64_t chunks_left = (data_.size() - offset_) / kChunkBytes;
+  const size_t frames = offset_ == 0 ? 1 : std::clamp<uint64_t>(chunks_left / 2, 1, most_frames_);
   Buffer batch(sizeof header_ + frame_capacity(encoder_.next_chunk_bytes()) +
                (frames > 1 ? kFullBatch : 0));
   size_t bytes = sizeof header_;

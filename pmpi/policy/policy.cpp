@@ -59,8 +59,8 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
     return skip(history.reason, data);
   }
   Plan plan{family, data.coding(mode, settings()), &history};
-  // A long message is always sampled: that costs little, and a wrong guess costs much.
-  if (!history.paid || data.size() >= 32 * kChunkBytes) {
+  // A sample waits for memory at every run, which only a very long message does not notice.
+  if (!history.paid || data.size() >= kLongestRestBytes) {
     judge(history, sample_costs(plan.coding, data), data.size());
     if (!history.paid) return skip(history.reason, data);
   }
