@@ -19,7 +19,8 @@ class Loopback final : public Transport {
  public:
   [[nodiscard]] int tags() const override { return 32767; }
 
-  Transfer send(int /*rank*/, int tag, std::span<const std::byte> piece) override {
+  Transfer send(int /*rank*/, int tag, std::span<const std::byte> piece,
+                Delivery /*any*/) override {
     EXPECT_LE(piece.size(), kPieceBytes);
     sends_[tag].push_back({++latest_, {const_cast<std::byte*>(piece.data()), piece.size()}});
     return begin(tag);
@@ -132,7 +133,8 @@ TEST(Transports, ABatchThatDoesNotBelongIsRefused) {
                                    BatchHeader{.number = 1, .bytes = kLargestBatch + 1}}) {
     Loopback wire;
     Inlet inlet(wire, 0, 1, 1);
-    wire.send(0, head_tag(1, wire.tags()), std::as_bytes(std::span(&header, 1)));
+    wire.send(0, head_tag(1, wire.tags()), std::as_bytes(std::span(&header, 1)),
+              Transport::Delivery::any);
     EXPECT_THROW(inlet.poll(), Error);
   }
 }
