@@ -14,6 +14,7 @@ find_package(PkgConfig REQUIRED)
 # Each folder uses only those before it.
 add_subdirectory(config)
 add_subdirectory(engine)
+add_subdirectory(gpu)
 add_subdirectory(transports)
 add_subdirectory(io)
 add_subdirectory(pmpi)

@@ -52,7 +52,7 @@ constexpr auto kCodecWords = std::to_array<Word<Codec>>({
 constexpr auto kDeviceWords = std::to_array<Word<DeviceKind>>({
     {"auto", DeviceKind::automatic},
     {"cpu", DeviceKind::cpu},
-    {"cuda"},
+    {"cuda", DeviceKind::cuda},
     {"fpga"},
     {"fpga-sim"},
 });

@@ -26,7 +26,7 @@ enum class Type : uint8_t { bytes, f32, f64 };
 
 enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack };
-enum class DeviceKind : uint8_t { automatic, cpu };
+enum class DeviceKind : uint8_t { automatic, cpu, cuda };
 enum class TransportKind : uint8_t { mpi };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
 

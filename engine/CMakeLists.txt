@@ -1,8 +1,10 @@
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 add_library(sluice_engine STATIC
+  buffers.cpp
   chunk_coder.cpp
   cpu_device.cpp
+  cuda.cpp
   device.cpp
   header.cpp
   pipeline.cpp
@@ -23,7 +25,12 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 # The kernels count on unrolling, and distributions build with -O2.
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
-target_link_libraries(sluice_engine PUBLIC sluice_config PRIVATE PkgConfig::ISAL)
+target_link_libraries(sluice_engine PUBLIC sluice_config PRIVATE PkgConfig::ISAL ${CMAKE_DL_LIBS})
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(cuda.cpp PROPERTIES
+  COMPILE_DEFINITIONS SLUICE_LIBRARIES_FROM_COMMAND="${libraries}")
 
 # The C interface, libsluice-engine.so.
 add_library(sluice_c SHARED c_interface.cpp)

@@ -4,11 +4,13 @@
 
 #include "config/error.h"
 #include "engine/bits.h"
-#include "engine/pipeline.h"
+#include "engine/buffers.h"
+#include "engine/device.h"
 #include "sluice.h"
 
 struct sluice_context {  // NOLINT(readability-identifier-naming)
   sluice::Coding coding{.checksum = true};
+  void* stream = nullptr;
   std::array<char, 512> error{};
 };
 
@@ -70,55 +72,45 @@ void require_room(size_t need, size_t have) {
   if (need > have) throw Error(Cause::no_space, "the output buffer is too small");
 }
 
-size_t compress(Coding coding, Bytes in, MutableBytes out) {
+size_t compress(Coding coding, Bytes in, MutableBytes out, void* stream) {
   if (in.size() % width_of(coding.type) != 0) {
     throw Error(Cause::bad_input, "the input ends inside a value");
   }
-  if (coding.mode.rel > 0) extend_range(coding.range, in, coding.type, coding.fill);
+  if (coding.mode.rel > 0) coding.range = range_of_buffer(in, coding, stream);
   coding.message_overhead = sizeof(Length);
-  Encoder encoder(coding, in.size());
-  require_room(sizeof(Length), out.size());
-  put<Length>(out.data(), in.size());
-  size_t used = sizeof(Length);
-  std::vector<std::byte> spare;
-  for (; !in.empty(); in = in.subspan(std::min(in.size(), kChunkBytes))) {
-    const Bytes chunk = in.first(encoder.next_chunk_bytes());
-    if (out.size() - used >= frame_capacity(chunk.size())) {
-      used += encoder.encode(chunk, out.subspan(used));
-      continue;
-    }
-    spare.resize(frame_capacity(chunk.size()));
-    const size_t length = encoder.encode(chunk, spare);
-    require_room(length, out.size() - used);
-    std::copy_n(spare.data(), length, out.data() + used);
-    used += length;
-  }
-  return used;
+  BufferEncoder encoder(std::move(coding), in, stream);
+  const Length length = in.size();
+  copy_buffer(std::as_bytes(std::span(&length, 1)), out, stream);
+  return sizeof(Length) + encoder.encode(out.subspan(sizeof(Length)));
 }
 
-size_t checked_length(Bytes in) {
+// Frames in device memory are checked only as they are decoded.
+size_t checked_length(Bytes in, void* stream) {
   if (in.size() < sizeof(Length)) throw Error(Cause::damaged, "the data is cut short");
+  Length length = 0;
+  copy_buffer(in.first(sizeof length), std::as_writable_bytes(std::span(&length, 1)), stream);
+  Bytes rest = in.subspan(sizeof length);
   size_t total = 0;
-  for (Bytes rest = in.subspan(sizeof(Length)); !rest.empty();) {
+  if (is_device_memory(in.data())) {
+    total = std::min<Length>(length, rest.size() / kFrameHeaderBytes * kChunkBytes);
+    rest = {};
+  }
+  while (!rest.empty()) {
     const FrameInfo info = read_frame_header(rest);
     if (info.frame_bytes > rest.size()) throw Error(Cause::damaged, "the data is cut short");
     total += info.raw_bytes;
     rest = rest.subspan(info.frame_bytes);
   }
-  if (total != load<Length>(in.data())) {
+  if (total != length) {
     throw Error(Cause::damaged, "the frames do not add up to the array: it is cut or damaged");
   }
   return total;
 }
 
-size_t decompress(Bytes in, MutableBytes out) {
-  const size_t total = checked_length(in);
+size_t decompress(Bytes in, MutableBytes out, DeviceKind device, void* stream) {
+  const size_t total = checked_length(in, stream);
   require_room(total, out.size());
-  for (in = in.subspan(sizeof(Length)); !in.empty();) {
-    const FrameInfo info = decode_frame(in, out);
-    in = in.subspan(info.frame_bytes);
-    out = out.subspan(info.raw_bytes);
-  }
+  decode_buffer(in.subspan(sizeof(Length)), out.first(total), device, stream);
   return total;
 }
 
@@ -162,6 +154,18 @@ sluice_status sluice_set_checksum(sluice_context* context, int enabled) {
   return guarded(context, [&](Coding& coding) { coding.checksum = enabled != 0; });
 }
 
+sluice_status sluice_set_device(sluice_context* context, const char* device) {
+  return guarded(context, [&](Coding& coding) {
+    const auto kind = sluice::parse_choice<sluice::DeviceKind>(required(device, "the device"));
+    sluice::find_device(kind);
+    coding.device = kind;
+  });
+}
+
+sluice_status sluice_set_stream(sluice_context* context, void* stream) {
+  return guarded(context, [&](const Coding& /*coding*/) { context->stream = stream; });
+}
+
 size_t sluice_compress_bound(size_t bytes) {
   const size_t extra = sizeof(sluice::Length) + 64 * (bytes / sluice::kChunkBytes + 1);
   return bytes > SIZE_MAX - extra ? 0 : bytes + extra;
@@ -172,8 +176,8 @@ sluice_status sluice_compress(sluice_context* context, sluice_type type, const v
   return guarded(context, [&](Coding& coding) {
     *required(out_bytes, "out_bytes") = 0;
     coding.type = sluice::type_of(type);
-    *out_bytes =
-        sluice::compress(coding, sluice::input(in, in_bytes), sluice::output(out, capacity));
+    *out_bytes = sluice::compress(coding, sluice::input(in, in_bytes),
+                                  sluice::output(out, capacity), context->stream);
   });
 }
 
@@ -181,14 +185,15 @@ sluice_status sluice_decompressed_size(sluice_context* context, const void* in, 
                                        size_t* out_bytes) {
   return guarded(context, [&](const Coding& /*coding*/) {
     *required(out_bytes, "out_bytes") = 0;
-    *out_bytes = sluice::checked_length(sluice::input(in, in_bytes));
+    *out_bytes = sluice::checked_length(sluice::input(in, in_bytes), context->stream);
   });
 }
 
 sluice_status sluice_decompress(sluice_context* context, const void* in, size_t in_bytes, void* out,
                                 size_t capacity, size_t* out_bytes) {
-  return guarded(context, [&](const Coding& /*coding*/) {
+  return guarded(context, [&](const Coding& coding) {
     *required(out_bytes, "out_bytes") = 0;
-    *out_bytes = sluice::decompress(sluice::input(in, in_bytes), sluice::output(out, capacity));
+    *out_bytes = sluice::decompress(sluice::input(in, in_bytes), sluice::output(out, capacity),
+                                    coding.device, context->stream);
   });
 }

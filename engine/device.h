@@ -1,6 +1,7 @@
 // Something that codes chunks. The pipeline makes every choice, so all give the same bytes.
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,27 @@ class Device {
 
 const Device& cpu_device();
 
-// Those that are present.
+// Sends each chunk to a GPU and its payload back; engine/buffers.h is much faster for long runs.
+// Once the GPU has failed, the CPU codes in its place.
+class CudaDevice final : public Device {
+ public:
+  [[nodiscard]] DeviceKind kind() const override { return DeviceKind::cuda; }
+  [[nodiscard]] std::string description() const override;
+  [[nodiscard]] bool supports(Type type, Codec codec) const override;
+  [[nodiscard]] DeviceCost cost(bool lossy) const override;
+  [[nodiscard]] pack::Packed encode(const pack::Plan& plan, Bytes chunk,
+                                    MutableBytes payload) const override;
+  // On the CPU, which is done with one payload before a GPU has received it.
+  [[nodiscard]] size_t decode(const pack::Parameters& parameters, Bytes payload,
+                              MutableBytes chunk) const override;
+
+  [[nodiscard]] bool failed() const { return failed_; }
+
+ private:
+  mutable std::atomic<bool> failed_ = false;
+};
+
+// Those that are present. Starts CUDA to find out.
 std::vector<const Device*> devices();
 
 // Throws an Error if a device that is named is absent.

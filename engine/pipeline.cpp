@@ -38,7 +38,7 @@ double verify_frame(Bytes frame, Bytes chunk) {
 }  // namespace
 
 struct Encoder::State {
-  const Device& device;
+  std::optional<CudaDevice> cuda;
   Type type;
   bool checksum;
   bool verify;
@@ -49,12 +49,12 @@ struct Encoder::State {
   EncodeTotals totals;
 
   State(const Coding& coding, uint64_t bytes)
-      : device(find_device(coding.device)),
-        type(coding.type),
+      : type(coding.type),
         checksum(coding.checksum),
         verify(coding.verify),
         message_bytes(bytes),
         planner(coding.type, coding.fill, coding.shape, coding.fields, bytes) {
+    if (find_device(coding.device).kind() == DeviceKind::cuda) cuda.emplace();
     if (type == Type::bytes || !coding.mode.lossy()) return;
     if (coding.mode.pwrel > 0) {
       throw Error(Cause::unsupported, "this release has no pwrel mode; use abs, rel or ratio");
@@ -83,8 +83,11 @@ struct Encoder::State {
     // A coded frame must be shorter than a stored one.
     const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
     planner.look_at(chunk);
+    const Device& device = cuda ? *cuda : cpu_device();
     const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room)};
-    return rate ? rate->code(coder, totals) : coder.code(exponent);
+    const Coded coded = rate ? rate->code(coder, totals) : coder.code(exponent);
+    if (cuda && coded.bytes != 0 && !cuda->failed()) totals.cuda_bytes += chunk.size();
+    return coded;
   }
 
   size_t finish(const Coded& coded, Bytes chunk, MutableBytes frame) {

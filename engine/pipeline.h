@@ -36,6 +36,11 @@ struct EncodeTotals {
   double largest_bound = 0;
   double largest_error = 0;  // measured only with Coding::verify
   bool over_ratio = false;   // exact values or the bound needed more than ratio:N allows
+  uint64_t cuda_bytes = 0;   // the raw bytes that a GPU coded; the CPU coded the others
+
+  [[nodiscard]] DeviceKind device() const {
+    return cuda_bytes > 0 ? DeviceKind::cuda : DeviceKind::cpu;
+  }
 };
 
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.

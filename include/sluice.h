@@ -1,6 +1,7 @@
 /* Sluice's compression engine, for C and anything that can call C. Link with -lsluice-engine.
  *
  * The caller owns every buffer; none needs any alignment, and input and output must not overlap.
+ * Either may be CUDA device memory. Calls return when their work is done.
  * A context is used by one thread at a time; different contexts are independent. */
 #ifndef SLUICE_H
 #define SLUICE_H
@@ -47,6 +48,14 @@ SLUICE_API sluice_status sluice_set_shape(sluice_context* context, const uint64_
                                           size_t rank);
 SLUICE_API sluice_status sluice_set_checksum(sluice_context* context, int enabled);
 
+/* Takes the words of SLUICE_DEVICE. Under "auto", the default, the CPU codes. Fails if a device
+ * that is named is absent. */
+SLUICE_API sluice_status sluice_set_device(sluice_context* context, const char* device);
+
+/* A cudaStream_t, on the GPU that holds the buffers. Calls touch device memory only after the work
+ * that is already in it. NULL, the default, is CUDA's default stream. */
+SLUICE_API sluice_status sluice_set_stream(sluice_context* context, void* stream);
+
 /* Room that is always enough for compressing so many bytes; 0 if that overflows. */
 SLUICE_API size_t sluice_compress_bound(size_t bytes);
 
@@ -54,11 +63,11 @@ SLUICE_API sluice_status sluice_compress(sluice_context* context, sluice_type ty
                                          size_t in_bytes, void* out, size_t capacity,
                                          size_t* out_bytes);
 
-/* Reads only the frames' headers. */
+/* Reads only the frames' headers; in device memory, only the length before them. */
 SLUICE_API sluice_status sluice_decompressed_size(sluice_context* context, const void* in,
                                                   size_t in_bytes, size_t* out_bytes);
 
-/* `in_bytes` is what sluice_compress() gave. The context's settings play no part. */
+/* `in_bytes` is what sluice_compress() gave. Of the settings, only device and stream count. */
 SLUICE_API sluice_status sluice_decompress(sluice_context* context, const void* in, size_t in_bytes,
                                            void* out, size_t capacity, size_t* out_bytes);
 

@@ -2,8 +2,9 @@ find_package(CLI11 REQUIRED)
 include(GNUInstallDirs)
 
 add_executable(sluice_command
-  array.cpp bench.cpp comparison.cpp compress.cpp description.cpp info.cpp inspect.cpp launcher.cpp main.cpp
-  model.cpp npy.cpp output_file.cpp progress.cpp result.cpp run.cpp verify.cpp)
+  array.cpp bench.cpp bench_cuda.cpp comparison.cpp compress.cpp description.cpp info.cpp
+  inspect.cpp launcher.cpp main.cpp model.cpp npy.cpp output_file.cpp progress.cpp result.cpp
+  run.cpp verify.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_command PRIVATE
   sluice_algorithms sluice_io sluice_engine sluice_config CLI11::CLI11 nlohmann_json::nlohmann_json)

@@ -5,8 +5,11 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "config/error.h"
+#include "engine/device.h"
+#include "tools/bench_cuda.h"
 #include "tools/commands.h"
 #include "tools/comparison.h"
 
@@ -82,7 +85,8 @@ class Workload {
     return comparison;
   }
 
-  [[nodiscard]] uint64_t frame_bytes() const { return frame_bytes_; }
+  [[nodiscard]] Bytes frames() const { return frames_.bytes().first(frame_bytes_); }
+  [[nodiscard]] Bytes decoded() const { return decoded_.bytes(); }
 
  private:
   template <class Visit>
@@ -111,7 +115,7 @@ struct Speeds {
 };
 
 // The steps take turns, so that a busy moment of the machine does not fall on one alone.
-Speeds measure(Workload& workload, uint64_t bytes) {
+std::vector<Field> measure(Workload& workload, uint64_t bytes) {
   const uint64_t repeats = std::clamp<uint64_t>(kLeastTimedBytes / bytes, 1, 1000);
   const auto time = [&](void (Workload::*step)(), double& best) {
     for (int run = 0; run < kRunsInARound; ++run) {
@@ -128,7 +132,7 @@ Speeds measure(Workload& workload, uint64_t bytes) {
     time(&Workload::encode, best.encode);
     time(&Workload::decode, best.decode);
   }
-  return best;
+  return {{"encode_gbs", best.encode}, {"decode_gbs", best.decode}, {"memcpy_gbs", best.copy}};
 }
 
 }  // namespace
@@ -137,6 +141,8 @@ Result bench(const ArrayOptions& options, const std::string& in) {
   if (options.coding.mode.off) throw UsageError("--mode off leaves nothing to time");
   const InputFile file(in);
   Array array = find_array(file, options);
+  // The CPU's results are the measure of any other device's.
+  const DeviceKind device = find_device(std::exchange(array.coding.device, DeviceKind::cpu)).kind();
   if (array.values.bytes == 0) throw Error(Cause::bad_input, in + " holds no values to time");
   if (array.values.bytes > kMostBytes) {
     warn(fmt::format("only the first GiB of {} is timed, without its shape", in));
@@ -147,21 +153,29 @@ Result bench(const ArrayOptions& options, const std::string& in) {
   file.read(array.values.offset, values.bytes(), array.swap);
 
   Workload workload(values.bytes(), array.coding);
-  const Speeds speeds = measure(workload, array.values.bytes);
+  std::vector<Field> speeds;
+  if (device == DeviceKind::cuda) {
+    workload.encode();
+    workload.decode();
+    array.coding.device = device;
+    speeds = speeds_on_cuda(values.bytes(), array.coding, workload.frames(), workload.decoded());
+  } else {
+    speeds = measure(workload, array.values.bytes);
+  }
   const Comparison comparison = workload.check();
   if (!comparison.broken_promise().empty()) {
     throw Error(Cause::damaged, "the round trip failed: " + comparison.broken_promise());
   }
-  return {{{"type", std::string(name_of(array.coding.type))},
-           {"shape", array.coding.shape},
-           {"mode", to_string(array.coding.mode)},
-           {"raw_bytes", array.values.bytes},
-           {"ratio", ratio_of(array.values.bytes, workload.frame_bytes())},
-           {"encode_gbs", speeds.encode},
-           {"decode_gbs", speeds.decode},
-           {"memcpy_gbs", speeds.copy},
-           {"largest_error", comparison.largest_error()},
-           {"psnr", comparison.psnr()}}};
+  Result result{{{"type", std::string(name_of(array.coding.type))},
+                 {"shape", array.coding.shape},
+                 {"mode", to_string(array.coding.mode)},
+                 {"device", std::string(name_of(device))},
+                 {"raw_bytes", array.values.bytes},
+                 {"ratio", ratio_of(array.values.bytes, workload.frames().size())}}};
+  result.fields.insert(result.fields.end(), speeds.begin(), speeds.end());
+  result.fields.push_back({"largest_error", comparison.largest_error()});
+  result.fields.push_back({"psnr", comparison.psnr()});
+  return result;
 }
 
 }  // namespace sluice::tools

@@ -86,6 +86,7 @@ Result compress(const ArrayOptions& options, const std::string& in, const std::s
   return {{{"type", std::string(name_of(array.coding.type))},
            {"shape", array.coding.shape},
            {"mode", to_string(mode)},
+           {"device", std::string(name_of(written.totals.device()))},
            {"raw_bytes", file.size()},
            {"stored_bytes", written.stored_bytes},
            {"ratio", ratio},

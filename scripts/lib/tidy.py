@@ -5,7 +5,6 @@ Usage: tidy.py BUILD FILE...
 
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -26,13 +25,6 @@ def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     return {Path(entry["file"]).resolve(): entry for entry in reversed(entries)}
 
 
-def sources_in(unit: Path) -> list[Path]:
-    """The file itself, or those that CMake has joined in it for a unity build."""
-    if unit.parent.name != "Unity":
-        return [unit]
-    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
-
-
 def is_clean(file: Path, database: str) -> bool:
     flags = [f"--extra-arg={flag}" for flag in COMPILER_FLAGS]
     done = subprocess.run(
@@ -45,17 +37,16 @@ def is_clean(file: Path, database: str) -> bool:
 
 def main() -> int:
     commands = first_commands(Path(sys.argv[1]))
-    units = {source: unit for unit in commands for source in sources_in(unit)}
-    files = set()
+    files = []
     for name in sys.argv[2:]:
-        if (file := Path(name).resolve()) in units:
-            files.add(units[file])
+        if (file := Path(name).resolve()) in commands:
+            files.append(file)
         else:
             print(f"clang-tidy skips {name}: this configuration does not build it", flush=True)
     with tempfile.TemporaryDirectory() as database:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            clean = list(pool.map(lambda file: is_clean(file, database), sorted(files)))
+            clean = list(pool.map(lambda file: is_clean(file, database), files))
     return 0 if all(clean) else 1
 
 

@@ -4,6 +4,7 @@ import os
 import pty
 import resource
 import select
+import shutil
 import signal
 import subprocess
 import time
@@ -144,6 +145,7 @@ class Checks(FileTest):
     def test_inspect(self):
         made = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
         found = self.json("inspect", "packed")
+        self.assertEqual(made.pop("device"), "cpu")
         self.assertEqual({key: found[key] for key in made}, made)
         self.assertEqual((found["codec"], found["frames"]), ("pack", 5))
 
@@ -188,6 +190,21 @@ class Checks(FileTest):
         self.assertTrue(0 < result["largest_error"] <= 0.01)
         for key in ["encode_gbs", "decode_gbs", "memcpy_gbs"]:
             self.assertGreater(result[key], 0)
+
+    def test_cuda(self):
+        """A copy of the command finds no plugin, and then the emulated GPU beside it."""
+        Path("bin").mkdir()
+        program = shutil.copy(SLUICE, "bin")
+        words = ["--device", "cuda", "--mode", "rel:1e-3", WAVE]
+        self.refused(1, "is not installed", "compress", *words, "x", program=program)
+        if "EMULATED_GPU" not in os.environ:
+            self.skipTest("this build has no emulated GPU")
+        shutil.copy(os.environ["EMULATED_GPU"], "bin")
+        on_gpu = self.json("compress", *words, "gpu", program=program)
+        on_cpu = self.json("compress", *words[2:], "cpu")
+        self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
+        self.assertEqual(on_cpu["device"], "cpu")
+        self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
 
 class Output(FileTest):

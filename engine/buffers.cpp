@@ -1,0 +1,242 @@
+#include "engine/buffers.h"
+
+#include <algorithm>
+
+#include "engine/cuda.h"
+#include "engine/device.h"
+#include "engine/fp_environment.h"
+#include "engine/pack/planner.h"
+
+namespace sluice {
+namespace {
+
+// How much of a device buffer the CPU fetches at a time.
+constexpr size_t kFetchBytes = 16 * kChunkBytes;
+
+template <class Span>
+Placed<Span> placed(Span bytes) {
+  return {bytes, bytes.empty() ? Place{} : place_of(bytes.data())};
+}
+
+// The kernels have yet to run on a real GPU, so until then they must be asked for by name.
+constexpr bool kAutoChoosesGpu = false;
+
+bool wants_gpu(DeviceKind device, Place first, Place second = {}) {
+  if (kAutoChoosesGpu && device == DeviceKind::automatic) {
+    return first.on_device() || second.on_device();
+  }
+  return find_device(device).kind() == DeviceKind::cuda;
+}
+
+// Nothing if the GPU failed.
+template <class Work>
+auto try_gpu(Work work) -> std::optional<decltype(work(cuda_plugin()))> {
+  const Gpu& gpu = cuda_plugin();
+  try {
+    return in_default_fp_environment([&] { return work(gpu); });
+  } catch (const Error& failure) {
+    warn_of_handover(failure);
+    return std::nullopt;
+  }
+}
+
+void copy(Source from, Target to, AfterStream after) {
+  if (from.bytes.empty()) return;
+  if (from.place.on_device() || to.place.on_device()) {
+    cuda_plugin().copy(from, to, after);
+  } else {
+    std::ranges::copy(from.bytes, to.bytes.data());
+  }
+}
+
+// Lets the CPU read a buffer, from front to back.
+class HostView {
+ public:
+  HostView(Source source, AfterStream after) : source_(source), after_(after) {}
+
+  // Valid until the next call; shorter than asked at the buffer's end.
+  Bytes read(size_t offset, size_t bytes) {
+    const Bytes rest = source_.bytes.subspan(offset);
+    bytes = std::min(bytes, rest.size());
+    if (!source_.place.on_device()) return rest.first(bytes);
+    if (offset + bytes > offset_ + held_.size()) {
+      held_.resize(std::min(kFetchBytes, rest.size()));
+      offset_ = offset;
+      copy({rest.first(held_.size()), source_.place}, {held_, {}}, after_);
+    }
+    return Bytes(held_).subspan(offset - offset_, bytes);
+  }
+
+ private:
+  Source source_;
+  AfterStream after_;
+  std::vector<std::byte> held_;
+  size_t offset_ = 0;
+};
+
+[[noreturn]] void throw_no_room() {
+  throw Error(Cause::no_space, "the output buffer is too small");
+}
+
+// As pack::Planner begins: short last dimensions are fields, and then comes the row.
+void apply_shape(const Coding& coding, GpuMessage& message) {
+  uint64_t run = message.memory.fields = std::clamp<int>(coding.fields, 1, pack::kMaxLag);
+  const size_t ranks = coding.type == Type::bytes ? 0 : coding.shape.size();
+  for (size_t rank = ranks; rank > 1 && run < pack::kMinRow; --rank) {
+    run *= std::clamp<uint64_t>(coding.shape[rank - 1], 1, pack::kMaxRow + 1);
+    if (run <= 4) message.memory.fields = run;
+    message.shape_given = true;
+  }
+  if (run >= pack::kMinRow && run <= pack::kMaxRow) {
+    message.memory.row_bytes = run * width_of(coding.type);
+  }
+}
+
+// Under ratio:N each chunk's step follows from the size of those before it, and verifying needs
+// the values on the host: both go chunk by chunk.
+std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
+  const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
+  if (coding.verify || (lossy && (coding.mode.ratio > 0 || coding.mode.pwrel > 0))) return {};
+  if (coding.codec != Codec::automatic && coding.codec != Codec::pack) return {};
+  GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
+  if (lossy) {
+    message.exponent = in_default_fp_environment([&] {
+      return pack::exponent_for(absolute_bound(coding.mode, coding.range), width_of(coding.type));
+    });
+  }
+  apply_shape(coding, message);
+  return message;
+}
+
+void decode_on_cpu(Source frames, Target values, AfterStream after) {
+  HostView view(frames, after);
+  std::vector<std::byte> spare(values.place.on_device() ? kChunkBytes : 0);
+  MutableBytes rest = values.bytes;
+  for (size_t done = 0; done < frames.bytes.size();) {
+    const Bytes frame = view.read(done, kChunkBytes + kFrameHeaderBytes);
+    if (read_frame_header(frame).raw_bytes > rest.size()) break;
+    const FrameInfo info = decode_frame(frame, spare.empty() ? rest : MutableBytes(spare));
+    if (!spare.empty()) copy({Bytes(spare).first(info.raw_bytes), {}}, {rest, values.place}, after);
+    rest = rest.subspan(info.raw_bytes);
+    done += info.frame_bytes;
+    if (done == frames.bytes.size() && rest.empty()) return;
+  }
+  if (frames.bytes.empty() && rest.empty()) return;
+  throw Error(Cause::damaged, "the frames do not add up to the array: it is cut or damaged");
+}
+
+}  // namespace
+
+bool is_device_memory(const void* pointer) { return place_of(pointer).on_device(); }
+
+void copy_buffer(Bytes from, MutableBytes to, AfterStream after) {
+  if (from.size() > to.size()) throw_no_room();
+  copy(placed(from), placed(to), after);
+}
+
+Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
+  if (coding.type == Type::bytes || values.empty()) return {};
+  const Source source = placed(values);
+  // The CPU reads pageable memory faster than it can be sent.
+  if (wants_gpu(coding.device, source.place) && (source.place.on_device() || source.place.pinned)) {
+    const auto found = try_gpu([&](const Gpu& gpu) {
+      const Range range = gpu.range(source, coding.type, coding.fill, after);
+      return Range{range.min + 0.0, range.max + 0.0};  // either zero may have come first
+    });
+    if (found) return *found;
+  }
+  Range range;
+  HostView view(source, after);
+  for (size_t done = 0; done < values.size(); done += kFetchBytes) {
+    extend_range(range, view.read(done, kFetchBytes), coding.type, coding.fill);
+  }
+  return range;
+}
+
+BufferEncoder::BufferEncoder(Coding coding, Bytes message, AfterStream after)
+    : coding_(std::move(coding)),
+      message_(placed(message)),
+      after_(after),
+      for_gpu_(message_for_gpu(coding_, message.size())) {
+  if (!for_gpu_) catch_up();
+}
+
+size_t BufferEncoder::encode(MutableBytes frames, size_t most_chunks) {
+  Bytes values = message_.bytes.subspan(totals_.raw_bytes);
+  if (most_chunks <= values.size() / kChunkBytes) values = values.first(most_chunks * kChunkBytes);
+  if (values.empty()) return 0;
+  const Target target = placed(frames);
+  if (!encoder_ && wants_gpu(coding_.device, message_.place, target.place)) {
+    if (const auto length = encode_on_gpu(values, target)) return *length;
+    coding_.device = DeviceKind::cpu;
+  }
+  if (!encoder_) catch_up();
+  return encode_by_chunk(values, target);
+}
+
+std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) {
+  const auto made = try_gpu([&](const Gpu& gpu) {
+    return gpu.encode(*for_gpu_, {values, message_.place}, frames, after_);
+  });
+  if (!made) return std::nullopt;
+  if (made->bytes > frames.bytes.size()) throw_no_room();
+  for_gpu_->memory = made->memory;
+  totals_.raw_bytes += values.size();
+  totals_.cuda_bytes += values.size();
+  totals_.frame_bytes += made->bytes;
+  totals_.largest_bound = std::max(totals_.largest_bound, made->largest_bound);
+  return made->bytes;
+}
+
+// The planner learns from chunk to chunk, so the CPU goes over what a GPU has coded before it.
+void BufferEncoder::catch_up() {
+  encoder_.emplace(coding_, message_.bytes.size());
+  HostView view(message_, after_);
+  std::vector<std::byte> frame(totals_.raw_bytes == 0 ? 0 : frame_capacity(kChunkBytes));
+  for (size_t done = 0; done < totals_.raw_bytes; done += kChunkBytes) {
+    encoder_->encode(view.read(done, kChunkBytes), frame);
+  }
+}
+
+size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
+  HostView view({values, message_.place}, after_);
+  const uint64_t in_runs = totals_.cuda_bytes - encoder_->totals().cuda_bytes;
+  std::vector<std::byte> spare;
+  size_t used = 0;
+  for (size_t done = 0; done < values.size(); done += kChunkBytes) {
+    const Bytes chunk = view.read(done, kChunkBytes);
+    const MutableBytes rest = frames.bytes.subspan(used);
+    if (!frames.place.on_device() && rest.size() >= frame_capacity(chunk.size())) {
+      used += encoder_->encode(chunk, rest);
+      continue;
+    }
+    spare.resize(frame_capacity(chunk.size()));
+    const Bytes frame = Bytes(spare).first(encoder_->encode(chunk, spare));
+    if (frame.size() > rest.size()) throw_no_room();
+    copy({frame, {}}, {rest, frames.place}, after_);
+    used += frame.size();
+  }
+  totals_ = encoder_->totals();
+  totals_.cuda_bytes += in_runs;
+  return used;
+}
+
+DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, AfterStream after) {
+  const Source source = placed(frames);
+  const Target target = placed(values);
+  if (wants_gpu(device, source.place, target.place) && !values.empty() && !frames.empty()) {
+    // What the GPU refuses, the CPU decodes, or says what is wrong with it.
+    const auto done = try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, after); });
+    if (done.value_or(false)) return DeviceKind::cuda;
+  }
+  decode_on_cpu(source, target, after);
+  return DeviceKind::cpu;
+}
+
+CudaBuffer::CudaBuffer(size_t bytes, Kind kind)
+    : kind_(kind),
+      bytes_(cuda_plugin().allocate(std::max<size_t>(bytes, 1), kind == Kind::pinned), bytes) {}
+
+CudaBuffer::~CudaBuffer() { cuda_plugin().release(bytes_.data(), kind_ == Kind::pinned); }
+
+}  // namespace sluice

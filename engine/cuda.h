@@ -1,0 +1,18 @@
+// Finds CUDA at run time. Nothing here loads or starts it for a program that does not use it.
+#pragma once
+
+#include "config/error.h"
+#include "engine/gpu.h"
+
+namespace sluice {
+
+// Unless the process has loaded CUDA's driver, this only checks that it still has not.
+Place place_of(const void* pointer);
+
+// Loads the plugin at the first call. Throws an Error that says why it is absent.
+const Gpu& cuda_plugin();
+
+// Reports that the CPU takes over from a GPU, once for the process.
+void warn_of_handover(const Error& failure);
+
+}  // namespace sluice

@@ -1,0 +1,95 @@
+// What the engine asks of the CUDA plugin. Other code uses engine/buffers.h.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/pack/codec.h"
+#include "engine/range.h"
+
+namespace sluice {
+
+// Where a buffer lies.
+struct Place {
+  int gpu = -1;         // the GPU that holds it, or -1 for the host
+  bool pinned = false;  // host memory that a GPU can reach at the same address
+
+  [[nodiscard]] bool on_device() const { return gpu >= 0; }
+};
+
+template <class Span>
+struct Placed {
+  Span bytes;
+  Place place;
+};
+using Source = Placed<Bytes>;
+using Target = Placed<MutableBytes>;
+
+// A cudaStream_t whose work so far must be done before a call touches its buffers.
+using AfterStream = std::optional<void*>;
+
+// What the planner carries from one chunk of a message to the next.
+struct PlannerMemory {
+  uint64_t chunks = 0;
+  uint32_t fields = 1;
+  uint32_t row_bytes = 0;
+  pack::Mapping mapping = pack::Mapping::ints;
+  bool used_row = false;  // in the last chunk
+};
+
+// A message that is coded to a fixed bound, or without loss.
+struct GpuMessage {
+  Type type = Type::bytes;
+  FillValues fill{};
+  std::optional<int> exponent{};
+  uint64_t bytes = 0;
+  bool shape_given = false;
+  bool checksum = false;
+  PlannerMemory memory{};
+};
+
+struct GpuFrames {
+  size_t bytes = 0;  // more than the room if they did not fit
+  double largest_bound = 0;
+  PlannerMemory memory{};  // for the chunks that follow
+};
+
+// Calls return when their work is done, and may come from several threads at once. They throw an
+// Error with Cause::device if the GPU fails, and can then be repeated on the CPU.
+class Gpu {
+ public:
+  Gpu(const Gpu&) = delete;
+  Gpu& operator=(const Gpu&) = delete;
+
+  // Starts CUDA, and throws if there is no GPU that the plugin can use.
+  [[nodiscard]] virtual std::string description() const = 0;
+
+  // On the calling thread's current GPU, or pinned in the host.
+  [[nodiscard]] virtual std::byte* allocate(size_t bytes, bool pinned) const = 0;
+  virtual void release(std::byte* memory, bool pinned) const noexcept = 0;
+
+  virtual void copy(Source from, Target to, AfterStream after) const = 0;
+  [[nodiscard]] virtual Range range(Source values, Type type, const FillValues& fill,
+                                    AfterStream after) const = 0;
+
+  // Codes the message's next chunks.
+  [[nodiscard]] virtual GpuFrames encode(const GpuMessage& message, Source values, Target frames,
+                                         AfterStream after) const = 0;
+
+  // As pack::encode(), in host memory, for payloads up to the size of a chunk.
+  [[nodiscard]] virtual pack::Packed encode(const pack::Plan& plan, Bytes chunk,
+                                            MutableBytes payload) const = 0;
+
+  // False unless the frames are sound, hold whole chunks but for the last, and fill `values`.
+  [[nodiscard]] virtual bool decode(Source frames, Target values, AfterStream after) const = 0;
+
+ protected:
+  Gpu() = default;
+  ~Gpu() = default;
+};
+
+// The plugin's one export. Its number changes whenever this file does.
+inline constexpr const char* kGpuEntry = "sluice_gpu_1";
+using GpuEntry = const Gpu*();
+
+}  // namespace sluice

@@ -1,0 +1,36 @@
+# The host's half of the plugin needs no CUDA; the tests put it on an emulated GPU.
+add_library(sluice_gpu_host OBJECT EXCLUDE_FROM_ALL context.cpp pipeline.cpp plugin.cpp)
+
+option(SLUICE_CUDA "Build the CUDA plugin if nvcc is found" ON)
+if(SLUICE_CUDA AND NOT SLUICE_SANITIZE AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.25)
+  find_package(CUDAToolkit 12.0 QUIET GLOBAL)
+endif()
+if(NOT CUDAToolkit_FOUND OR NOT CUDAToolkit_NVCC_EXECUTABLE)
+  message(STATUS "CUDA plugin: not built (needs CUDA 12 and CMake 3.25, and no sanitizer)")
+  return()
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+endif()
+enable_language(CUDA)
+# CMake knows this flag only from 3.25.2.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+message(STATUS "CUDA plugin: CUDA ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
+
+add_library(sluice_cuda MODULE cuda.cu)
+set_target_properties(sluice_cuda PROPERTIES OUTPUT_NAME sluice-cuda CUDA_STANDARD 20
+  CUDA_RUNTIME_LIBRARY Static)
+# Fused multiply-add would change the planner's choices.
+target_compile_options(sluice_cuda PRIVATE --expt-relaxed-constexpr -fmad=false
+  $<$<BOOL:${SLUICE_WERROR}>:-Werror=all-warnings>)
+target_link_libraries(sluice_cuda PRIVATE sluice_gpu_host ${CMAKE_DL_LIBS})
+target_link_options(sluice_cuda PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+include(GNUInstallDirs)
+install(TARGETS sluice_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,0 +1,63 @@
+// libsluice-cuda.so: gives each call the right GPU and a context on it.
+#include "config/error.h"
+#include "gpu/pipeline.h"
+
+namespace sluice::gpu {
+namespace {
+
+int gpu_for(Place first, Place second = {}) {
+  return first.on_device() ? first.gpu : second.on_device() ? second.gpu : runtime::current_gpu();
+}
+
+class Plugin final : public Gpu {
+ public:
+  [[nodiscard]] std::string description() const override {
+    const runtime::Properties properties = runtime::describe(runtime::current_gpu());
+    if (properties.capability >= 8) return properties.name;
+    throw Error(Cause::device, properties.name + " is older than compute capability 8.0");
+  }
+
+  [[nodiscard]] std::byte* allocate(size_t bytes, bool pinned) const override {
+    const runtime::UseGpu use(runtime::current_gpu());
+    return static_cast<std::byte*>(runtime::allocate(bytes, pinned));
+  }
+
+  void release(std::byte* memory, bool pinned) const noexcept override {
+    runtime::release(memory, pinned);
+  }
+
+  void copy(Source from, Target to, AfterStream after) const override {
+    const Lease context(gpu_for(from.place, to.place), after);
+    runtime::copy(from.bytes.data(), from.bytes.size(), to.bytes.data(), context->code);
+    runtime::finish(context->code);
+  }
+
+  [[nodiscard]] Range range(Source values, Type type, const FillValues& fill,
+                            AfterStream after) const override {
+    return find_range(Lease(gpu_for(values.place), after).for_kernels(), values, type, fill);
+  }
+
+  [[nodiscard]] GpuFrames encode(const GpuMessage& message, Source values, Target frames,
+                                 AfterStream after) const override {
+    return gpu::encode(Lease(gpu_for(values.place, frames.place), after).for_kernels(), message,
+                       values, frames);
+  }
+
+  [[nodiscard]] pack::Packed encode(const pack::Plan& plan, Bytes chunk,
+                                    MutableBytes payload) const override {
+    return gpu::encode(Lease(runtime::current_gpu(), {}).for_kernels(), plan, chunk, payload);
+  }
+
+  [[nodiscard]] bool decode(Source frames, Target values, AfterStream after) const override {
+    return gpu::decode(Lease(gpu_for(values.place, frames.place), after).for_kernels(), frames,
+                       values);
+  }
+};
+
+}  // namespace
+}  // namespace sluice::gpu
+
+extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_1() {
+  static const sluice::gpu::Plugin plugin;
+  return &plugin;
+}

@@ -1,0 +1,71 @@
+"""Print the tables of docs/gpu.md.
+
+Usage: gpu_figures.py SLUICE CORPUS
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+
+MIB = 1 << 20
+GIB = 1 << 30
+LARGE = {
+    "ratio": "Ratio",
+    "encode_gbs": "Encode",
+    "decode_gbs": "Decode",
+    "memcpy_gbs": "Copy",
+    "pinned_encode_gbs": "Pinned, encode",
+    "pcie_in_gbs": "PCIe in",
+    "pinned_decode_gbs": "Pinned, decode",
+    "pcie_out_gbs": "PCIe out",
+}
+SMALL = {"send_us": "1 MiB out, µs", "receive_us": "1 MiB in, µs"}
+
+
+def ask(*command: str | Path) -> dict[str, float]:
+    done = subprocess.run([*command, "--json"], check=True, stdout=subprocess.PIPE)
+    answer: dict[str, float] = json.loads(done.stdout)
+    return answer
+
+
+def measure(sluice: Path, array: Path, folder: Path) -> list[float]:
+    """Bench the array, tiled and cut, at the step that a bound of 1e-3 of its range gives."""
+    step = ask(sluice, "compress", "--mode", "rel:1e-3", array, folder / "packed")
+    values = array.read_bytes()
+    figures = []
+    for size, keys in (GIB, LARGE), (MIB, SMALL):
+        tiled = folder / f"tiled{array.suffix}"
+        with tiled.open("wb") as file:
+            for start in range(0, size, len(values)):
+                file.write(values[: size - start])
+        mode = f"abs:{step['largest_bound']!r}"
+        result = ask(sluice, "bench", "--device", "cuda", "--mode", mode, tiled)
+        figures += [result[key] for key in keys]
+    return figures
+
+
+def print_row(name: str, figures: list[float]) -> None:
+    cells = (f"{figure:.{0 if figure >= 100 else 1}f}" for figure in figures)
+    print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    sluice, corpus = map(Path, sys.argv[1:])
+    arrays = sorted([*corpus.glob("*.f32"), *corpus.glob("*.f64")])
+    if not arrays:
+        sys.exit(f"{corpus} holds no arrays; scripts/make-corpus makes them")
+    titles = ["Array", *LARGE.values(), *SMALL.values()]
+    print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for array in arrays:
+            rows.append(measure(sluice, array, Path(folder)))
+            print_row(f"`{array.name.split('.')[0]}`, {array.suffix[1:]}", rows[-1])
+    print_row("Geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,29 @@
+# One test program, which takes the plugin that lies beside it: here an emulated GPU, and the real
+# one once scripts/test-gpu has copied the program next to that.
+set(emulated ${PROJECT_BINARY_DIR}/tests/emulated-gpu)
+
+add_executable(gpu_test gpu_test.cpp ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
+set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
+target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}")
+target_compile_options(gpu_test PRIVATE -O1)
+target_link_libraries(gpu_test PRIVATE sluice_engine GTest::gtest_main ${CMAKE_DL_LIBS})
+
+# Sanitizers cannot follow the emulation from stack to stack.
+if(NOT SLUICE_SANITIZE)
+  add_library(emulated_gpu MODULE emulated_gpu.cpp warps.cpp)
+  set_target_properties(emulated_gpu PROPERTIES
+    OUTPUT_NAME sluice-cuda LIBRARY_OUTPUT_DIRECTORY ${emulated})
+  target_compile_options(emulated_gpu PRIVATE -O1 -fno-strict-aliasing -U_FORTIFY_SOURCE)
+  target_link_options(emulated_gpu PRIVATE LINKER:-soname,libcuda.so.1)
+  target_link_libraries(emulated_gpu PRIVATE sluice_gpu_host)
+  add_dependencies(gpu_test emulated_gpu)
+  gtest_discover_tests(gpu_test TEST_PREFIX Emulated)
+endif()
+
+if(TARGET sluice_cuda)
+  add_executable(cuda_program_test cuda_program_test.cpp)
+  target_compile_options(cuda_program_test PRIVATE -O1)
+  target_link_libraries(cuda_program_test PRIVATE sluice_c CUDA::cudart_static GTest::gtest_main)
+  add_dependencies(cuda_program_test sluice_cuda)
+  gtest_discover_tests(cuda_program_test)
+endif()

@@ -1,0 +1,14 @@
+// What tests can see and set in the emulated GPU.
+#pragma once
+
+namespace sluice::test {
+
+struct EmulatedGpu {
+  int allocations = 0;
+  bool out_of_memory = false;
+  int launches_left = -1;  // before they fail; negative for no end
+};
+
+inline constexpr const char* kEmulatedGpuSymbol = "emulated_gpu";
+
+}  // namespace sluice::test
