@@ -14,15 +14,15 @@ import jobs
 from sections import Rows, UnavailableError, cluster, section
 
 PSEUDOPOTENTIALS = Path("/usr/share/espresso/pseudo")
-MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-6", "rel:1e-5")
+MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-6")
 RUNS = 2
 HEADER = """\
 &control outdir='{folder}', pseudo_dir='{pseudopotentials}', disk_io='none', tprnfor=.true. /
-&system ibrav=1, a=7, nat=24, ntyp=2, ecutwfc=25, ecutrho=200 /
+&system ibrav=1, a=7, nat=24, ntyp=2, ecutwfc=70 /
 &electrons conv_thr=1e-8, electron_maxstep=30, scf_must_converge=.false., startingwfc='atomic' /
 ATOMIC_SPECIES
-O 16 O.pz-rrkjus.UPF
-H 1 H.pz-vbc.UPF
+O 16 O.blyp-mt.UPF
+H 1 H.blyp-vbc.UPF
 K_POINTS gamma
 ATOMIC_POSITIONS angstrom
 """
