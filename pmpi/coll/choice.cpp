@@ -36,15 +36,19 @@ struct Ballot {
   double value_bits = 0;
   double paused = 0;
   double off = 0;
+  double on_device = 0;
 };
 
 Ballot fill_ballot(const Call& call) {
-  Ballot ballot{.paused = job.paused ? 1.0 : 0.0};
+  const int peer = call.root == kNoRoot ? call.team->rank() : call.root;
+  const bool on_device = call.out(peer).data().on_device() ||
+                         (call.family != Family::reduce && call.in(peer).data().on_device());
+  Ballot ballot{.paused = job.paused ? 1.0 : 0.0, .on_device = on_device ? 1.0 : 0.0};
   for_each_source(call, [&](const Part& part) {
     const UserBuffer data = part.data();
     const Mode mode = call.mode_for(data);
     ballot.off = mode.off ? 1 : 0;
-    if (mode.off || job.paused) return false;
+    if (mode.off || job.paused || ballot.on_device > 0) return false;
     const Coding coding = data.coding(mode, settings());
     const policy::Costs costs = policy::sample_costs(coding, data);
     ballot.inverse_ratio = 1 / costs.ratio;
@@ -61,8 +65,10 @@ void vote(const Call& call, Team::Verdict& verdict) {
     return PMPI_Allreduce(MPI_IN_PLACE, &ballot, sizeof ballot / sizeof(double), MPI_DOUBLE,
                           MPI_MAX, call.comm->handle());
   });
-  verdict.paused = ballot.paused > 0;
-  verdict.off = ballot.off > 0;
+  verdict.refusal = ballot.paused > 0      ? Skip::paused
+                    : ballot.off > 0       ? Skip::mode_off
+                    : ballot.on_device > 0 ? std::optional(Skip::not_accelerated)
+                                           : std::nullopt;
   verdict.machine = {.link_bytes_per_second = job.hosts.link.bytes_per_second, .ratio = 1};
   if (job.hosts.link.latency_seconds > 0)
     verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
@@ -79,8 +85,7 @@ std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situati
   ++verdict.calls;
   if (std::has_single_bit(verdict.calls) || verdict.calls % kCallsBetweenVotes == 0)
     vote(call, verdict);
-  if (verdict.paused) return Skip::paused;
-  if (verdict.off) return Skip::mode_off;
+  if (verdict.refusal) return *verdict.refusal;
   if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
   situation.machine = verdict.machine;
   const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);

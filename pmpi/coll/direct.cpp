@@ -63,8 +63,7 @@ class Exchange {
     const uint64_t out_bytes = out.bytes() >= least_bytes_ ? out.bytes() : 0;
     const uint64_t in_bytes = in.bytes() >= least_bytes_ ? in.bytes() : 0;
     if (peer == team_.rank()) {
-      if (out_bytes > 0 && !call_.in_place)
-        begun.push_back(std::make_shared<LocalCopy>(out.data(), in.data()));
+      if (out_bytes > 0 && !call_.in_place) begin_copy(out, in, begun);
       return 0;
     }
     const bool invited =
@@ -92,6 +91,16 @@ class Exchange {
     return {
         part.buffer, part.count, part.type, team_.member(peer).job_rank, team_.member(sender).lane,
         job.own_comm};
+  }
+
+  // An MPI that takes device memory can copy it without going through the host.
+  void begin_copy(const Part& from, const Part& to, std::vector<OperationPtr>& begun) {
+    if (from.data().on_device() || to.data().on_device()) {
+      begun.push_back(receive(team_.rank(), to));
+      begun.push_back(send_plain(team_.rank(), from));
+    } else {
+      begun.push_back(std::make_shared<LocalCopy>(from.data(), to.data()));
+    }
   }
 
   OperationPtr send(int peer, const Part& part) {

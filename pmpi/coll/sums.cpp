@@ -37,7 +37,7 @@ template <class Real>
   for (; at < bytes; at += sizeof(Real)) add(at, Real{}, Real{});
 }
 
-// One chunk of a running sum. All buffers are contiguous, as those of a predefined type are.
+// One chunk of a running sum.
 class Partial {
  public:
   explicit Partial(const UserBuffer& input) : sum_(input) {}
@@ -47,13 +47,16 @@ class Partial {
     Buffer memory(sum_.size());
     const UserBuffer arrived = sum_.moved_to(memory.data());
     courier.unpack(parcel, arrived);
-    const UserBuffer& total = out != nullptr ? *out : arrived;
+    const UserBuffer& total = out != nullptr && out->contiguous() ? *out : arrived;
+    const Buffer scratch(sum_.size());
+    const Bytes so_far = sum_.view(0, scratch.first(sum_.size()));
     const bool single = sum_.layout().content().type == Type::f32;
     in_default_fp_environment([&] {
-      (single ? add_as<float> : add_as<double>)(arrived.address(), sum_.address(), total.address(),
+      (single ? add_as<float> : add_as<double>)(arrived.address(), so_far.data(), total.address(),
                                                 sum_.size());
       return 0;
     });
+    if (out != nullptr && &total != out) out->copy_from(total);
     sum_ = total;
     memory_ = std::move(memory);
   }

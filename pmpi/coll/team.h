@@ -3,11 +3,13 @@
 #include <mpi.h>
 
 #include <memory>
+#include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include "pmpi/coll/algorithms.h"
 #include "pmpi/communicator.h"
+#include "pmpi/report.h"
 
 namespace sluice::pmpi {
 
@@ -28,8 +30,7 @@ class Team {
   struct Verdict {
     uint64_t calls = 0;
     Machine machine;
-    bool paused = false;
-    bool off = false;
+    std::optional<report::Skip> refusal;
   };
 
   // The communicator's team, made by a collective exchange on first use. Null if it has outsiders

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/buffers.h"
 #include "transports/buffer.h"
 
 namespace sluice::pmpi {
@@ -10,7 +11,7 @@ UserBuffer::UserBuffer(const void* base, MPI_Count count, MPI_Datatype type)
     : base_(const_cast<void*>(base)),
       layout_(layout_of(type)),
       size_(count * layout_->size()),
-      contiguous_(size_ == 0 || layout_->dense() || (count == 1 && layout_->is_run())) {}
+      one_run_(size_ == 0 || layout_->dense() || (count == 1 && layout_->is_run())) {}
 
 UserBuffer UserBuffer::slice(uint64_t offset, uint64_t bytes) const {
   UserBuffer part = *this;
@@ -26,8 +27,15 @@ UserBuffer UserBuffer::moved_to(const void* packed) const {
   copy.layout_ = std::make_shared<Layout>(std::vector<Layout::Block>{{0, size_, 0, nullptr}}, bytes,
                                           layout_->content());
   copy.first_ = 0;
-  copy.contiguous_ = true;
+  copy.one_run_ = true;
   return copy;
+}
+
+bool UserBuffer::on_device() const {
+  if (size_ == 0) return false;
+  int64_t first = 0;
+  layout_->for_each_run(first_, 1, [&](int64_t at, uint64_t /*bytes*/) { first = at; });
+  return is_device_memory(displaced(base_, first));
 }
 
 std::byte* UserBuffer::address(uint64_t offset) const {
@@ -35,23 +43,31 @@ std::byte* UserBuffer::address(uint64_t offset) const {
 }
 
 Bytes UserBuffer::view(uint64_t offset, MutableBytes scratch) const {
-  if (contiguous_ && !scratch.empty()) return {address(offset), scratch.size()};
+  if (contiguous() && !scratch.empty()) return {address(offset), scratch.size()};
   read(offset, scratch);
   return scratch;
 }
 
 void UserBuffer::read(uint64_t offset, MutableBytes out) const {
-  layout_->pack(base_, first_ + offset, out.size(), out.data());
+  if (!on_device()) return layout_->pack(base_, first_ + offset, out.size(), out.data());
+  layout_->for_each_run(first_ + offset, out.size(), [&](int64_t at, uint64_t bytes) {
+    copy_buffer({displaced(base_, at), bytes}, out);
+    out = out.subspan(bytes);
+  });
 }
 
 void UserBuffer::write(uint64_t offset, Bytes in) const {
-  layout_->unpack(base_, first_ + offset, in.size(), in.data());
+  if (!on_device()) return layout_->unpack(base_, first_ + offset, in.size(), in.data());
+  layout_->for_each_run(first_ + offset, in.size(), [&](int64_t at, uint64_t bytes) {
+    copy_buffer(in.first(bytes), {displaced(base_, at), bytes});
+    in = in.subspan(bytes);
+  });
 }
 
 FrameInfo UserBuffer::decode(uint64_t offset, Bytes frame) const {
   const uint64_t raw_bytes = read_frame_header(frame).raw_bytes;
   const uint64_t room = size_ - std::min(offset, size_);
-  if (contiguous_ && room > 0 && raw_bytes <= room) {
+  if (contiguous() && room > 0 && raw_bytes <= room) {
     return decode_frame(frame, {address(offset), raw_bytes});
   }
   const Buffer scratch(kChunkBytes);
@@ -62,7 +78,7 @@ FrameInfo UserBuffer::decode(uint64_t offset, Bytes frame) const {
 
 void UserBuffer::for_each_chunk(const std::function<void(uint64_t, Bytes)>& visit) const {
   if (size_ == 0) return;
-  if (contiguous_) return visit(0, {address(0), size_});
+  if (contiguous()) return visit(0, {address(0), size_});
   const Buffer scratch(kChunkBytes);
   for (uint64_t offset = 0; offset < size_; offset += kChunkBytes) {
     visit(offset, view(offset, scratch.first(std::min<uint64_t>(kChunkBytes, size_ - offset))));

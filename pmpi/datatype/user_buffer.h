@@ -20,7 +20,10 @@ class UserBuffer {
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] const Layout& layout() const { return *layout_; }
-  [[nodiscard]] bool contiguous() const { return contiguous_; }
+
+  // Memory on a GPU is only ever copied, never touched, so it does not count as contiguous.
+  [[nodiscard]] bool on_device() const;
+  [[nodiscard]] bool contiguous() const { return one_run_ && !on_device(); }
 
   // The bytes [offset, offset + bytes), as a buffer of their own.
   [[nodiscard]] UserBuffer slice(uint64_t offset, uint64_t bytes) const;
@@ -55,7 +58,7 @@ class UserBuffer {
   std::shared_ptr<const Layout> layout_;
   uint64_t first_ = 0;
   uint64_t size_ = 0;
-  bool contiguous_ = true;
+  bool one_run_ = true;
 };
 
 }  // namespace sluice::pmpi

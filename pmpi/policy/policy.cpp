@@ -80,6 +80,7 @@ std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data
   if (mode.off) return skip(Skip::mode_off, data);
   if (settings().policy == Policy::always) return Plan{family, data.coding(mode, settings())};
   if (job.hosts.is_neighbour(job_rank)) return skip(Skip::same_host, data);
+  if (data.on_device()) return skip(Skip::not_accelerated, data);
   return plan_by_cost(family, mode, data, job_rank);
 }
 

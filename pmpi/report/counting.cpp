@@ -84,6 +84,7 @@ void count_coded(Family family, const EncodeTotals& coded, uint64_t wire_bytes) 
   Sums::Calls& calls = totals.sums.families[static_cast<size_t>(family)];
   add(calls.raw_bytes, coded.raw_bytes);
   add(calls.wire_bytes, wire_bytes);
+  add(totals.sums.cuda_bytes, coded.cuda_bytes);
   if (coded.over_ratio) add(totals.sums.over_ratio_bytes, coded.raw_bytes);
   const std::lock_guard hold(totals_mutex);
   totals.largest_bound = std::max(totals.largest_bound, coded.largest_bound);

@@ -102,7 +102,8 @@ std::string as_json(const Totals& totals) {
   }
   for (size_t i = 0; i < kSkips; ++i)
     json["skipped"][std::string(kReasons[i].key)] = sums.skipped[i];
-  json["devices"]["cpu"] = all.raw_bytes;
+  json["devices"]["cpu"] = all.raw_bytes - sums.cuda_bytes;
+  if (sums.cuda_bytes > 0) json["devices"]["cuda"] = sums.cuda_bytes;
   json["transports"][std::string(name_of(settings().transport))] = messages.wire_bytes;
   json["largest_bound"] = totals.largest_bound;
   if (settings().verify) json["largest_error"] = totals.largest_error;

@@ -28,6 +28,7 @@ struct Sums {
   std::array<uint64_t, kSkips> skipped;
   std::array<Estimate, kEstimatedModes.size() + 1> estimates;
   uint64_t over_ratio_bytes;
+  uint64_t cuda_bytes;
 };
 
 struct Totals {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "config/error.h"
+#include "engine/device.h"
 #include "pmpi/job.h"
 
 namespace sluice::pmpi {
@@ -36,7 +37,9 @@ std::string first_difference(const Settings& settings, MPI_Comm comm) {
 
 RankSettings read_rank_settings() {
   try {
-    return {load_settings(), {}};
+    LoadedSettings loaded = load_settings();
+    find_device(loaded.settings.device);
+    return {std::move(loaded), {}};
   } catch (const Error& error) {
     return {{}, error.what()};
   }

@@ -27,7 +27,8 @@ def best_times(
     plain, sluice = [], []
     for _ in range(RUNS):
         plain.append(parse(jobs.run(command)))
-        sluice.append(parse(jobs.run_with_sluice(command, (), **settings)[0]))
+        # Without a report, which would count every call.
+        sluice.append(parse(jobs.run([jobs.BIN / "sluice", "run", "--", *command], **settings)))
 
     def best(runs: list[Times]) -> Times:
         return {name: min(times[name] for times in runs) for name in runs[0]}

@@ -18,6 +18,21 @@ if(NOT SLUICE_SANITIZE)
   target_link_libraries(emulated_gpu PRIVATE sluice_gpu_host)
   add_dependencies(gpu_test emulated_gpu)
   gtest_discover_tests(gpu_test TEST_PREFIX Emulated)
+
+  # A module takes the plugin that lies beside it, so the test preloads copies.
+  add_executable(gpu_mpi_test mpi_test.cpp ../pmpi/support/job.cpp)
+  set_target_properties(gpu_mpi_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
+  target_compile_options(gpu_mpi_test PRIVATE -Og)
+  target_link_libraries(gpu_mpi_test PRIVATE
+      sluice_engine mpi_test_support mpi::${SLUICE_MPI} GTest::gtest)
+  add_test(NAME gpu.copy-preload COMMAND ${CMAKE_COMMAND} -E copy
+           $<TARGET_FILE:sluice_loader> $<TARGET_FILE:sluice_${SLUICE_MPI}> ${emulated})
+  sluice_mpi_test(NAME gpu.pointers MPI ${SLUICE_MPI} RANKS 2
+      SETTINGS LD_PRELOAD=${emulated}/libsluice.so SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
+               SLUICE_FILES=device.dat SLUICE_REPORT=${emulated}/report.json
+      COMMAND $<TARGET_FILE:gpu_mpi_test>)
+  set_tests_properties(gpu.copy-preload PROPERTIES FIXTURES_SETUP emulated_preload)
+  set_tests_properties(gpu.pointers.${SLUICE_MPI} PROPERTIES FIXTURES_REQUIRED emulated_preload)
 endif()
 
 if(TARGET sluice_cuda)
