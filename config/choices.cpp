@@ -31,8 +31,8 @@ constexpr auto kFamilyWords = std::to_array<Word<Family>>({
     {"file_read", Family::file_read},
 });
 constexpr auto kTypeWords = std::to_array<Word<Type>>({
-    {"f16"},
-    {"bf16"},
+    {"f16", Type::f16},
+    {"bf16", Type::bf16},
     {"f32", Type::f32},
     {"f64", Type::f64},
     {"bytes", Type::bytes},

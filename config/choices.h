@@ -22,7 +22,8 @@ enum class Family : uint8_t {
 inline constexpr size_t kFamilies = 9;
 
 // Anything that is not floating point counts as bytes.
-enum class Type : uint8_t { bytes, f32, f64 };
+enum class Type : uint8_t { bytes, f32, f64, f16, bf16 };
+inline constexpr size_t kTypeCount = 5;
 
 enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack };
@@ -30,7 +31,11 @@ enum class DeviceKind : uint8_t { automatic, cpu, cuda };
 enum class TransportKind : uint8_t { mpi };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
 
-constexpr size_t width_of(Type type) { return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 1; }
+constexpr bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }
+constexpr size_t width_of(Type type) {
+  if (is_half(type)) return 2;
+  return type == Type::f64 ? 8 : type == Type::f32 ? 4 : 1;
+}
 
 std::string_view name_of(Family family);
 std::string_view name_of(Type type);

@@ -18,19 +18,16 @@ struct Limit {
   std::string_view form;
   double Mode::*value;
   int least;
-  bool built;
 };
 
 constexpr auto kLimits = std::to_array<Limit>({
-    {"abs", "abs:E", &Mode::abs, 0, true},
-    {"rel", "rel:E", &Mode::rel, 0, true},
-    {"pwrel", "pwrel:E", &Mode::pwrel, 0, false},
-    {"ratio", "ratio:N", &Mode::ratio, 1, true},
+    {"abs", "abs:E", &Mode::abs, 0},
+    {"rel", "rel:E", &Mode::rel, 0},
+    {"pwrel", "pwrel:E", &Mode::pwrel, 0},
+    {"ratio", "ratio:N", &Mode::ratio, 1},
 });
 
-[[noreturn]] void refuse(const std::string& problem, Cause cause = Cause::bad_input) {
-  throw Error(cause, problem);
-}
+[[noreturn]] void refuse(const std::string& problem) { throw Error(Cause::bad_input, problem); }
 
 const Limit& limit_named_by(std::string_view part) {
   const std::string word = lower_case(trim(part.substr(0, part.find(':'))));
@@ -41,7 +38,6 @@ const Limit& limit_named_by(std::string_view part) {
     refuse(in_quotes(part) + " is not a mode" +
            (numeric ? " (a number follows its word, and has a decimal point, not a comma)" : ""));
   }
-  if (!limit->built) refuse("this build does not have the mode " + word, Cause::unsupported);
   if (part.find(':') == std::string_view::npos) refuse(word + " lacks its number");
   return *limit;
 }
@@ -88,9 +84,7 @@ FillValues read_fill(std::string_view text) {
 
 std::string accepted_modes() {
   std::vector<std::string_view> forms{"off", "lossless"};
-  for (const Limit& limit : kLimits) {
-    if (limit.built) forms.push_back(limit.form);
-  }
+  for (const Limit& limit : kLimits) forms.push_back(limit.form);
   return one_of(forms) + "; limits combine, as in ratio:8,abs:1e-4";
 }
 

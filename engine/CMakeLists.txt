@@ -12,6 +12,7 @@ add_library(sluice_engine STATIC
   rate_control.cpp
   sample.cpp
   targets.cpp
+  verification.cpp
   pack/codec.cpp
   pack/escapes.cpp
   pack/planner.cpp

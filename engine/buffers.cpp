@@ -96,7 +96,8 @@ void apply_shape(const Coding& coding, GpuMessage& message) {
 // the values on the host: both go chunk by chunk.
 std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
   const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
-  if (coding.verify || (lossy && (coding.mode.ratio > 0 || coding.mode.pwrel > 0))) return {};
+  if (coding.verify || (lossy && coding.mode.ratio > 0)) return {};
+  if (!gpu_codes(coding.type, coding.mode)) return {};
   if (coding.codec != Codec::automatic && coding.codec != Codec::pack) return {};
   GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
   if (lossy) {
@@ -138,7 +139,8 @@ Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
   if (coding.type == Type::bytes || values.empty()) return {};
   const Source source = placed(values);
   // The CPU reads pageable memory faster than it can be sent.
-  if (wants_gpu(coding.device, source.place) && (source.place.on_device() || source.place.pinned)) {
+  const bool near_gpu = source.place.on_device() || source.place.pinned;
+  if (wants_gpu(coding.device, source.place) && near_gpu && !is_half(coding.type)) {
     const auto found = try_gpu([&](const Gpu& gpu) {
       const Range range = gpu.range(source, coding.type, coding.fill, after);
       return Range{range.min + 0.0, range.max + 0.0};  // either zero may have come first

@@ -65,7 +65,11 @@ Type type_of(sluice_type type) {
   if (type == SLUICE_BYTES) return Type::bytes;
   if (type == SLUICE_F32) return Type::f32;
   if (type == SLUICE_F64) return Type::f64;
-  throw Error(Cause::bad_input, "the type is none of SLUICE_BYTES, SLUICE_F32 and SLUICE_F64");
+  if (type == SLUICE_F16) return Type::f16;
+  if (type == SLUICE_BF16) return Type::bf16;
+  throw Error(
+      Cause::bad_input,
+      "the type is none of SLUICE_BYTES, SLUICE_F16, SLUICE_BF16, SLUICE_F32 and SLUICE_F64");
 }
 
 void require_room(size_t need, size_t have) {

@@ -39,8 +39,8 @@ const Device& cuda_device() {
 
 std::string CudaDevice::description() const { return cuda_plugin().description(); }
 
-bool CudaDevice::supports(Type /*type*/, Codec codec) const {
-  return codec == Codec::automatic || codec == Codec::pack;
+bool CudaDevice::supports(Type type, Codec codec) const {
+  return gpu_codes(type, {}) && (codec == Codec::automatic || codec == Codec::pack);
 }
 
 DeviceCost CudaDevice::cost(bool lossy) const {
@@ -56,7 +56,7 @@ DeviceCost CudaDevice::cost(bool lossy) const {
 }
 
 pack::Packed CudaDevice::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) const {
-  if (!failed_) {
+  if (!failed_ && plan.mapping <= pack::Mapping::wide_grid64) {
     try {
       return in_default_fp_environment([&] { return cuda_plugin().encode(plan, chunk, payload); });
     } catch (const Error& failure) {

@@ -69,4 +69,9 @@ std::vector<const Device*> devices();
 // Throws an Error if a device that is named is absent.
 const Device& find_device(DeviceKind kind);
 
+// The CPU codes the 16-bit types and `pwrel`, whatever device is named.
+constexpr bool gpu_codes(Type type, const Mode& mode) {
+  return type == Type::bytes || (!is_half(type) && mode.pwrel == 0);
+}
+
 }  // namespace sluice

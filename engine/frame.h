@@ -22,6 +22,7 @@ struct FrameInfo {
   uint64_t raw_bytes = 0;    // what it decodes to
   uint64_t frame_bytes = 0;  // its whole length, header included: a multiple of 16
   double bound = 0;          // no value moved further; 0 if all keep their bits
+  double pwrel = 0;          // nor by more than this share of its size; 0 if that is not promised
 };
 
 // The room that encoding a chunk needs; a frame itself is at most 64 bytes longer than its chunk.

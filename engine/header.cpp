@@ -16,7 +16,8 @@ constexpr uint8_t kVersion = 1;
 constexpr uint8_t kStored = 0;
 constexpr uint8_t kPack = 1;
 constexpr uint8_t kChecksumFlag = 1;
-constexpr std::array kTypes{Type::bytes, Type::f32, Type::f64};  // by their number in a frame
+// By their number in a frame.
+constexpr std::array kTypes{Type::bytes, Type::f32, Type::f64, Type::f16, Type::bf16};
 constexpr uint64_t kInfiniteBound = 0x7ff0'0000'0000'0000;
 
 struct Wire {
@@ -52,17 +53,17 @@ void require_known(bool known, const char* what, unsigned number) {
                                       ": it is damaged, or needs a later release of Sluice");
 }
 
-bool valid_pack(const Wire& wire) {
-  const auto mapping = static_cast<pack::Mapping>(wire.mapping);
+bool valid_pack(const Wire& wire, pack::Mapping mapping) {
   const size_t width = pack::element_bytes(mapping);
   if (wire.lag > pack::kMaxLag || wire.raw_bytes == 0) return false;
   if (wire.row != 0 && (wire.row < pack::kMinRow || wire.row > pack::kMaxRow)) return false;
   if (!pack::is_grid(mapping)) return wire.exponent == 0 && wire.bound == 0;
-  return width == width_of(kTypes[wire.type]) && wire.exponent >= pack::min_exponent(width) &&
-         wire.exponent <= pack::max_exponent(width) && wire.bound < kInfiniteBound;
+  return pack::type_of(mapping) == kTypes[wire.type] &&
+         wire.exponent >= pack::min_exponent(width) && wire.exponent <= pack::max_exponent(width) &&
+         wire.bound < kInfiniteBound;
 }
 
-bool valid(const Wire& wire) {
+bool valid(const Wire& wire, pack::Mapping mapping) {
   const size_t stored_bytes = round_up(sizeof wire + wire.raw_bytes, kFrameAlignment);
   if (wire.raw_bytes > kChunkBytes || (wire.flags == 0 && wire.crc != 0)) return false;
   if (wire.codec == kStored) {
@@ -70,7 +71,7 @@ bool valid(const Wire& wire) {
            wire.exponent == 0 && wire.bound == 0;
   }
   return wire.frame_bytes > sizeof wire && wire.frame_bytes <= stored_bytes &&
-         wire.frame_bytes % kFrameAlignment == 0 && valid_pack(wire);
+         wire.frame_bytes % kFrameAlignment == 0 && valid_pack(wire, mapping);
 }
 
 [[noreturn]] void throw_cut(size_t have, size_t need) {
@@ -92,13 +93,16 @@ Header parse_header(Bytes bytes) {
   require_known(wire.codec <= kPack, "codec", wire.codec);
   require_known(wire.type < kTypes.size(), "type", wire.type);
   require_known(wire.flags <= kChecksumFlag, "flags", wire.flags);
-  const auto mapping = static_cast<pack::Mapping>(wire.mapping);
-  require_known(mapping <= pack::Mapping::wide_grid64, "mapping", wire.mapping);
-  if (!valid(wire)) throw_damaged_frame("its header contradicts itself");
+  pack::Parameters parameters{.predictor = {wire.lag, wire.row}, .exponent = wire.exponent};
+  require_known(pack::read_mapping_number(wire.mapping, kTypes[wire.type], parameters), "mapping",
+                wire.mapping);
+  const double pwrel =
+      pack::is_tapered(parameters.mapping) ? power_of_two(-1 - parameters.digits) : 0;
+  if (!valid(wire, parameters.mapping)) throw_damaged_frame("its header contradicts itself");
   return {{kTypes[wire.type], Codec::pack, wire.codec == kStored, wire.raw_bytes, wire.frame_bytes,
-           std::bit_cast<double>(wire.bound)},
+           std::bit_cast<double>(wire.bound), pwrel},
           wire.flags == kChecksumFlag,
-          {mapping, {wire.lag, wire.row}, wire.exponent}};
+          parameters};
 }
 
 FrameInfo read_frame_header(Bytes bytes) {
@@ -119,7 +123,7 @@ void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
   wire.frame_bytes = static_cast<uint32_t>(header.frame_bytes);
   if (!header.stored) {
     wire.codec = kPack;
-    wire.mapping = static_cast<uint8_t>(header.pack.mapping);
+    wire.mapping = pack::mapping_number(header.pack);
     wire.lag = static_cast<uint8_t>(header.pack.predictor.lag);
     wire.row = static_cast<uint16_t>(header.pack.predictor.row);
     wire.exponent = static_cast<int16_t>(header.pack.exponent);

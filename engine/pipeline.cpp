@@ -7,28 +7,17 @@
 #include "config/error.h"
 #include "engine/fp_environment.h"
 #include "engine/rate_control.h"
+#include "engine/verification.h"
 
 namespace sluice {
 namespace {
 
-template <class Real>
-double largest_difference(Bytes original, Bytes decoded) {
-  double largest = 0;
-  for (size_t i = 0; i + sizeof(Real) <= original.size(); i += sizeof(Real)) {
-    if (load<BitsOf<Real>>(&original[i]) == load<BitsOf<Real>>(&decoded[i])) continue;
-    const double error = std::abs(double{load<Real>(&original[i])} - load<Real>(&decoded[i]));
-    largest = std::isnan(error) ? HUGE_VAL : std::max(largest, error);
-  }
-  return largest;
-}
-
 // Decodes a frame that was just made, and returns its largest error.
-double verify_frame(Bytes frame, Bytes chunk) {
+double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
   std::vector<std::byte> decoded(chunk.size());
   const FrameInfo info = decode_frame(frame, decoded);
   if (std::ranges::equal(chunk, decoded)) return 0;
-  const double error = info.type == Type::f32 ? largest_difference<float>(chunk, decoded)
-                                              : largest_difference<double>(chunk, decoded);
+  const double error = largest_error(info.type, chunk, decoded, pwrel);
   if (info.bound == 0 || error > info.bound) {
     throw Error(Cause::device, "verification failed: a frame does not decode within its bound");
   }
@@ -42,6 +31,7 @@ struct Encoder::State {
   Type type;
   bool checksum;
   bool verify;
+  double pwrel;
   uint64_t message_bytes;
   pack::Planner planner;
   std::optional<int> exponent;
@@ -52,14 +42,13 @@ struct Encoder::State {
       : type(coding.type),
         checksum(coding.checksum),
         verify(coding.verify),
+        pwrel(coding.mode.pwrel),
         message_bytes(bytes),
-        planner(coding.type, coding.fill, coding.shape, coding.fields, bytes) {
-    if (find_device(coding.device).kind() == DeviceKind::cuda) cuda.emplace();
+        planner(coding.type, coding.fill, coding.shape, coding.fields, bytes, pwrel) {
+    if (find_device(coding.device).kind() == DeviceKind::cuda && gpu_codes(type, coding.mode))
+      cuda.emplace();
     if (type == Type::bytes || !coding.mode.lossy()) return;
-    if (coding.mode.pwrel > 0) {
-      throw Error(Cause::unsupported, "this release has no pwrel mode; use abs, rel or ratio");
-    }
-    exponent = pack::exponent_for(absolute_bound(coding.mode, coding.range), width_of(type));
+    exponent = pack::exponent_for(coding.mode, coding.range, width_of(type));
     if (coding.mode.ratio > 0) rate.emplace(coding, bytes);
   }
 
@@ -96,7 +85,8 @@ struct Encoder::State {
     Header header{{type, Codec::pack, stored, chunk.size(), 0, coded.bound()}, checksum};
     header.pack = static_cast<const pack::Parameters&>(coded.plan);
     seal_frame(header, stored ? chunk.size() : coded.bytes, frame);
-    if (verify) totals.largest_error = std::max(totals.largest_error, verify_frame(frame, chunk));
+    if (verify)
+      totals.largest_error = std::max(totals.largest_error, verify_frame(frame, chunk, pwrel));
     totals.raw_bytes += header.raw_bytes;
     totals.frame_bytes += header.frame_bytes;
     totals.largest_bound = std::max(totals.largest_bound, header.bound);

@@ -10,8 +10,7 @@ namespace sluice {
 namespace {
 
 template <class Real>
-void extend(Range& range, Bytes values, const FillValues& fill) {
-  const SpecialValues<Real> special(fill);
+void extend(Range& range, Bytes values, const SpecialValues<Real>& special) {
   const size_t count = values.size() / sizeof(Real);
   const size_t bulk = count - count % pack::kBatch;
   pack::kernels().of<Real>().extend_range(special, values.data(), bulk, range);
@@ -20,6 +19,17 @@ void extend(Range& range, Bytes values, const FillValues& fill) {
   // Which zero came first depends on the target.
   range.min += 0.0;
   range.max += 0.0;
+}
+
+void extend_by_halves(Range& range, Bytes values, Type type, const FillValues& fill) {
+  const SpecialValues<float> special(fill, type);
+  alignas(64) std::array<uint32_t, 4 * pack::kTile> widened;
+  while (values.size() >= 2) {
+    const size_t count = std::min(widened.size(), values.size() / 2);
+    pack::widen_all(type, values.first(2 * count), widened.data());
+    extend(range, std::as_bytes(std::span(widened).first(count)), special);
+    values = values.subspan(2 * count);
+  }
 }
 
 // Never above the exact rel * (max - min), and equal to it where that is a double.
@@ -43,8 +53,9 @@ double relative_bound(double rel, const Range& range) {
 
 void extend_range(Range& range, Bytes values, Type type, const FillValues& fill) {
   in_default_fp_environment([&] {
-    if (type == Type::f32) extend<float>(range, values, fill);
-    if (type == Type::f64) extend<double>(range, values, fill);
+    if (type == Type::f32) extend(range, values, SpecialValues<float>(fill));
+    if (type == Type::f64) extend(range, values, SpecialValues<double>(fill));
+    if (is_half(type)) extend_by_halves(range, values, type, fill);
   });
 }
 

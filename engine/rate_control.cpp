@@ -20,19 +20,20 @@ class LevelSearch {
       : coder_(coder),
         estimate_(estimate),
         elements_(signed_size(coder.chunk.size() / pack::element_bytes(estimate.plan.mapping))),
-        over_{finest - 1},
-        under_{coarsest + 1},
+        stride_(coder.planner.tapers() ? kLevels : 1),
+        over_{finest - stride_},
+        under_{coarsest + stride_},
         coarsest_(coarsest) {}
 
   Coded run(int level, int64_t least, int64_t most) {
     const int64_t aim = (least + 2 * most) / 3;
     for (int round = 0;; ++round) {
-      level_ = std::clamp(level, over_.level + 1, under_.level - 1);
+      level_ = std::clamp(level, over_.level + stride_, under_.level - stride_) & -stride_;
       const Coded coded = code(level_);
       const int64_t bytes = signed_size(coded.bytes == 0 ? coder_.chunk.size() : coded.bytes);
       if (bytes <= most && (bytes >= least || coded.bound() == 0)) return coded;
       (bytes > most ? over_ : under_) = {level_, bytes};
-      if (under_.level - over_.level == 1) {
+      if (under_.level - over_.level == stride_) {
         if (bytes <= most || level_ == coarsest_) return coded;
         level_ = under_.level;
         return code(level_);
@@ -76,6 +77,7 @@ class LevelSearch {
   const ChunkCoder& coder_;
   pack::Estimate estimate_;
   int64_t elements_;
+  int stride_;  // between the levels that differ: a tapered grid has no coarse tiles
   Trial over_;
   Trial under_;
   int coarsest_;

@@ -20,7 +20,8 @@ size_t frame_bytes(const pack::Estimate& estimate, size_t chunk_bytes) {
 }
 
 double sampled_ratio(const Coding& coding, Bytes values, std::optional<int> exponent) {
-  pack::Planner planner(coding.type, coding.fill, coding.shape, coding.fields, values.size());
+  pack::Planner planner(coding.type, coding.fill, coding.shape, coding.fields, values.size(),
+                        coding.mode.pwrel);
   const size_t chunks = divide_up(values.size(), kChunkBytes);
   const size_t taken = std::min(chunks, kMostChunks);
   size_t raw = 0;
@@ -42,11 +43,10 @@ double estimate_ratio(const Coding& coding, Bytes values) {
     const Mode& mode = coding.mode;
     if (values.empty()) return 1.0;
     if (coding.type == Type::bytes || !mode.lossy()) return sampled_ratio(coding, values, {});
-    const auto exponent =
-        pack::exponent_for(absolute_bound(mode, coding.range), width_of(coding.type));
+    const auto exponent = pack::exponent_for(mode, coding.range, width_of(coding.type));
     if (!(mode.ratio > 0)) return sampled_ratio(coding, values, exponent);
     const double unbounded = std::max(mode.ratio, sampled_ratio(coding, values, {}));
-    if (!(mode.abs > 0 || mode.rel > 0)) return unbounded;
+    if (!(mode.abs > 0 || mode.rel > 0 || mode.pwrel > 0)) return unbounded;
     return std::min(unbounded, sampled_ratio(coding, values, exponent));
   });
 }

@@ -7,6 +7,7 @@
 
 #include "config/mode.h"
 #include "engine/bits.h"
+#include "engine/half.h"
 
 namespace sluice {
 
@@ -20,14 +21,18 @@ struct SpecialValues {
   Bits too_large = kInfinity;  // from this magnitude on, a value is missing
   std::array<Bits, 4> fills{kInfinity, kInfinity, kInfinity, kInfinity};
 
-  explicit SpecialValues(const FillValues& fill) {
+  // For a 16-bit `type`, these are its own nearest values, widened to f32.
+  explicit SpecialValues(const FillValues& fill, Type type = Type::bytes) {
+    const auto nearest = [&](double value) -> Bits {
+      return sizeof(Real) == 4 && is_half(type) ? nearest_half(type, value) : bits_of(value);
+    };
     if (fill.standard) {
-      too_large = bits_of(1e20);
-      fills = {bits_of(-999), bits_of(-9999), bits_of(1e10), bits_of(-1e10)};
+      too_large = nearest(1e20);
+      fills = {nearest(-999), nearest(-9999), nearest(1e10), nearest(-1e10)};
       return;
     }
     const auto count = static_cast<size_t>(std::clamp(fill.count, 0, 4));
-    for (size_t i = 0; i < count; ++i) fills[i] = bits_of(fill.values[i]);
+    for (size_t i = 0; i < count; ++i) fills[i] = nearest(fill.values[i]);
   }
 
   static Bits bits_of(double value) { return std::bit_cast<Bits>(static_cast<Real>(value)); }

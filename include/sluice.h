@@ -28,7 +28,13 @@ typedef enum sluice_status {
   SLUICE_FAILED = 6
 } sluice_status;
 
-typedef enum sluice_type { SLUICE_BYTES = 0, SLUICE_F32 = 1, SLUICE_F64 = 2 } sluice_type;
+typedef enum sluice_type {
+  SLUICE_BYTES = 0,
+  SLUICE_F32 = 1,
+  SLUICE_F64 = 2,
+  SLUICE_F16 = 3, /* IEEE 754 binary16 */
+  SLUICE_BF16 = 4 /* the upper half of a float */
+} sluice_type;
 
 SLUICE_API const char* sluice_version(void);
 

@@ -31,7 +31,7 @@ class SmallWrites {
   void flush(Bucket& bucket);
 
   Sink sink_;
-  std::array<Bucket, 3> buckets_;
+  std::array<Bucket, kTypeCount> buckets_;
 };
 
 }  // namespace sluice::io

@@ -23,9 +23,16 @@ struct Element {
   int fields = 1;
 };
 
-constexpr auto kNpyElements = std::to_array<Element>(
-    {{"f4", Type::f32}, {"f8", Type::f64}, {"c8", Type::f32, 2}, {"c16", Type::f64, 2}});
-constexpr auto kExtensions = std::to_array<Element>({{".f32", Type::f32},
+constexpr auto kNpyElements = std::to_array<Element>({{"f2", Type::f16},
+                                                      {"f4", Type::f32},
+                                                      {"f8", Type::f64},
+                                                      {"c8", Type::f32, 2},
+                                                      {"c16", Type::f64, 2}});
+constexpr auto kExtensions = std::to_array<Element>({{".f16", Type::f16},
+                                                     {".float16", Type::f16},
+                                                     {".bf16", Type::bf16},
+                                                     {".bfloat16", Type::bf16},
+                                                     {".f32", Type::f32},
                                                      {".float32", Type::f32},
                                                      {".f64", Type::f64},
                                                      {".float64", Type::f64},
@@ -188,8 +195,9 @@ Array find_array(const InputFile& file, const ArrayOptions& options) {
     array.coding.shape = *options.shape;
   }
   if (array.coding.type == Type::bytes && array.coding.mode.lossy()) {
-    warn(fmt::format("{} is compressed losslessly, as bytes: {} applies only to f32 and f64",
-                     file.storage().name(), to_string(array.coding.mode)));
+    warn(fmt::format(
+        "{} is compressed losslessly, as bytes: {} applies only to f16, bf16, f32 and f64",
+        file.storage().name(), to_string(array.coding.mode)));
     array.coding.mode = {};
   }
   return array;

@@ -25,20 +25,22 @@ class Comparison {
   void hold_to(const Mode& mode);
 
   [[nodiscard]] double largest_error() const { return static_cast<double>(largest_error_); }
+  [[nodiscard]] double largest_relative_error() const {
+    return static_cast<double>(largest_relative_error_);
+  }
   [[nodiscard]] double largest_bound() const { return largest_bound_; }
   [[nodiscard]] double psnr() const;  // in dB, over the range; infinite if nothing moved
   [[nodiscard]] const std::string& broken_promise() const { return broken_promise_; }
 
  private:
-  template <class Float>
-  void add_values(uint64_t offset, Bytes original, Bytes decoded, double bound);
-  template <class Float>
-  [[nodiscard]] bool is_fill(Float value) const;
+  template <class Format>
+  void add_values(uint64_t offset, Bytes original, Bytes decoded, const FrameInfo& frame);
   void fail(std::string problem);
 
   FillValues fill_;
   // long double: the difference of two doubles, and its square, may not fit in one.
   long double largest_error_ = 0;
+  long double largest_relative_error_ = 0;
   long double squared_errors_ = 0;
   double min_ = std::numeric_limits<double>::infinity();
   double max_ = -std::numeric_limits<double>::infinity();

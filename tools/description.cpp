@@ -16,8 +16,9 @@ ByteSwap parse_swap(std::string_view text, uint64_t file_bytes) {
   for (const std::string_view part : split(text, ' ')) numbers.push_back(parse_whole_number(part));
   if (numbers.size() == 4) {
     const ByteSwap swap{numbers[0], {numbers[1], numbers[2]}, numbers[3]};
-    if ((swap.width == 4 || swap.width == 8) && swap.values.offset % swap.width == 0 &&
-        swap.values.offset <= file_bytes && swap.values.bytes <= file_bytes - swap.values.offset) {
+    if ((swap.width == 2 || swap.width == 4 || swap.width == 8) &&
+        swap.values.offset % swap.width == 0 && swap.values.offset <= file_bytes &&
+        swap.values.bytes <= file_bytes - swap.values.offset) {
       return swap;
     }
   }

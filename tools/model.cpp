@@ -39,7 +39,8 @@ Collective parse_collective(std::string_view text) {
 
 double parse_value_bits(std::string_view text) {
   const Type type = parse_choice<Type>(text);
-  if (type == Type::bytes) throw Error(Cause::bad_input, "the model is of f32 or f64");
+  if (type != Type::f32 && type != Type::f64)
+    throw Error(Cause::bad_input, "the model is of f32 or f64");
   return 8.0 * static_cast<double>(width_of(type));
 }
 

@@ -149,6 +149,7 @@ Result verify(const std::string& original, const std::string& path, const std::o
     broken = fmt::format("its ratio is {:.4g}, not {}", ratio, mode->ratio);
   }
   return {{{"largest_error", comparison.largest_error()},
+           {"largest_relative_error", comparison.largest_relative_error()},
            {"largest_bound", comparison.largest_bound()},
            {"psnr", comparison.psnr()},
            {"ratio", ratio},

@@ -11,13 +11,25 @@ namespace {
 constexpr size_t kMaxStreamBytes = 2 + 4 * kMaxLag + kSlices * kTile + kDenseTableBytes;
 constexpr size_t kMaxTileBytes = 2 * kMaxStreamBytes + kMaxEscapeBytes;
 
+// From this size on, an f16 may round to infinity.
+double f16_limit(const Plan& plan) {
+  const auto limit = [](int exponent) {
+    return exponent > 16 ? kF16Overflow : kF16Overflow - power_of_two(exponent - 1);
+  };
+  if (is_tapered(plan.mapping)) return limit(std::min(plan.exponent, 15 - plan.digits));
+  return std::min(limit(plan.exponent), limit(plan.exponent + (plan.coarse_tiles > 0 ? 1 : 0)));
+}
+
 template <class Real>
 Grid<Real> grid_of(const Plan& plan) {
-  Grid<Real> grid{SpecialValues<Real>(plan.fill), plan.exponent};
+  const Type type = type_of(plan.mapping);
+  Grid<Real> grid{SpecialValues<Real>(plan.fill, type), plan.exponent};
   grid.exact = plan.exact;
-  grid.wide = plan.mapping == Mapping::wide_grid64;
-  if (is_grid(plan.mapping) && element_bytes(plan.mapping) == sizeof(Real)) {
-    const double reach = power_of_two(plan.exponent + grid_bits(plan.mapping));
+  grid.wide = is_wide(plan.mapping);
+  grid.digits = plan.digits;
+  if (is_grid(plan.mapping) && (type == Type::f64) == (sizeof(Real) == 8)) {
+    double reach = power_of_two(plan.exponent + grid_bits(plan.mapping));
+    if (type == Type::f16) reach = std::min(reach, f16_limit(plan));
     grid.special.too_large = std::min(grid.special.too_large, grid.special.bits_of(reach));
   }
   return grid;
@@ -146,16 +158,23 @@ Escapes Mapper::map(const std::byte* in, size_t count, bool coarse, Words words,
     kernels_.split(mapping_, in, padded, words);
     return Escapes::none;
   }
+  alignas(64) std::array<uint32_t, kTile> widened;
+  if (element_bytes(mapping_) == 2) {
+    kernels_.widen_halves(type_of(mapping_), in, padded, widened.data());
+    in = reinterpret_cast<const std::byte*>(widened.data());
+  }
   const auto quantise = [&]<class Real>(Grid<Real>& grid) {
     grid.coarseness = coarse ? 1 : 0;
-    const Escapes kind = kernels_.of<Real>().quantise(grid, in, padded, words, escapes);
+    const RealKernels<Real>& real = kernels_.of<Real>();
+    const auto kernel = is_tapered(mapping_) ? real.quantise_tapered : real.quantise;
+    const Escapes kind = kernel(grid, in, padded, words, escapes);
     if (kind == Escapes::none) grid.last_escape.reset();
     if (kind == Escapes::some) {
       grid.last_escape = load<BitsOf<Real>>(in + first_escaped(escapes) * sizeof(Real));
     }
     return kind;
   };
-  const Escapes kind = mapping_ == Mapping::grid32 ? quantise(f32_) : quantise(f64_);
+  const Escapes kind = element_bytes(mapping_) == 8 ? quantise(f64_) : quantise(f32_);
   if (kind == Escapes::none || (count < kTile && !trim_escapes(escapes, count))) {
     return Escapes::none;
   }

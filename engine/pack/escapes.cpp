@@ -47,11 +47,22 @@ std::byte* write_values(const EscapeMask& escapes, Escapes kind, const std::byte
   return end;
 }
 
-template <class Real>
+template <class Bits>
+void spread(const EscapeMask& escapes, Bits value, std::byte* tile) {
+  if constexpr (sizeof value == 2) {
+    for_each_run(escapes, [&](size_t first, size_t last) {
+      for (size_t i = first; i < last; ++i) put(tile + i * sizeof value, value);
+    });
+  } else {
+    using Real = std::conditional_t<sizeof value == 4, float, double>;
+    kernels().of<Real>().spread_escape(escapes, value, tile);
+  }
+}
+
+template <class Bits>
 bool read_values(const EscapeMask& escapes, Bytes values, std::byte* tile) {
-  using Bits = BitsOf<Real>;
   if (values.size() == sizeof(Bits)) {
-    kernels().of<Real>().spread_escape(escapes, load<Bits>(values.data()), tile);
+    spread(escapes, load<Bits>(values.data()), tile);
     return true;
   }
   size_t count = 0;
@@ -98,6 +109,7 @@ std::byte* write_escapes(const EscapeMask& escapes, Escapes kind, const std::byt
     end = put(end, masks[std::countr_zero(rest)]);
   }
   put(put(out, whole), mixed);
+  if (width == 2) return write_values<uint16_t>(escapes, kind, tile, end, listed);
   return width == 4 ? write_values<uint32_t>(escapes, kind, tile, end, listed)
                     : write_values<uint64_t>(escapes, kind, tile, end, listed);
 }
@@ -115,8 +127,9 @@ bool read_escapes(Bytes section, size_t width, std::byte* tile) {
     section = section.subspan(sizeof(uint16_t));
   }
   const auto escapes = std::bit_cast<EscapeMask>(masks);
-  return width == 4 ? read_values<float>(escapes, section, tile)
-                    : read_values<double>(escapes, section, tile);
+  if (width == 2) return read_values<uint16_t>(escapes, section, tile);
+  return width == 4 ? read_values<uint32_t>(escapes, section, tile)
+                    : read_values<uint64_t>(escapes, section, tile);
 }
 
 }  // namespace sluice::pack

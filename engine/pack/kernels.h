@@ -5,6 +5,7 @@
 
 #include "engine/pack/format.h"
 #include "engine/pack/prefetch.h"
+#include "engine/pack/taper.h"
 #include "engine/range.h"
 #include "engine/special_values.h"
 
@@ -25,6 +26,7 @@ struct Grid {
   int coarseness = 0;  // 1 rounds to even multiples of the step
   bool exact = false;  // never together with `coarseness` or `wide`
   bool wide = false;
+  int digits = 0;  // of a tapered grid, which is neither coarse nor exact
   std::optional<BitsOf<Real>> last_escape{};  // a hint: it changes the speed alone
 };
 
@@ -58,6 +60,7 @@ struct RealKernels {
   // Fills `escapes` if there are any; their words are then undefined.
   Escapes (*quantise)(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
                       EscapeMask& escapes);
+  decltype(quantise) quantise_tapered;
   // Gives every escaped element of a whole tile the same bits.
   void (*spread_escape)(const EscapeMask& escapes, BitsOf<Real> value, std::byte* tile);
   void (*extend_range)(const SpecialValues<Real>& special, const std::byte* in, size_t count,
@@ -84,6 +87,10 @@ struct Kernels {
                                   std::byte* out);
   // The planes that the last group of each of a sample's runs would take.
   size_t (*count_planes)(const Stream& sample, size_t runs);
+  // Gives the bits of the equal f32 values.
+  void (*widen_halves)(Type type, const std::byte* in, size_t count, uint32_t* out);
+  // Turns the words of a whole tile into its elements, but for the escapes.
+  void (*restore)(const Parameters& parameters, Words words, std::byte* out);
 
   template <class Real>
   [[nodiscard]] const RealKernels<Real>& of() const {
@@ -102,5 +109,13 @@ const Kernels& neon_kernels();
 
 // Those of the target in force.
 const Kernels& kernels();
+
+// The bits of the f32 values that equal any number of 16-bit ones.
+inline void widen_all(Type type, Bytes halves, uint32_t* out) {
+  const size_t count = halves.size() / 2;
+  const size_t bulk = count - count % kBatch;
+  kernels().widen_halves(type, halves.data(), bulk, out);
+  reference_kernels().widen_halves(type, halves.data() + 2 * bulk, count - bulk, out + bulk);
+}
 
 }  // namespace sluice::pack

@@ -19,21 +19,33 @@ std::optional<int> exponent_for(double bound, size_t width) {
   return std::min(std::ilogb(bound), max_exponent(width) - 1) + 1;
 }
 
+std::optional<int> exponent_for(const Mode& mode, const Range& range, size_t width) {
+  if (mode.pwrel > 0 && !(mode.abs > 0 || mode.rel > 0)) return max_exponent(width);
+  return exponent_for(absolute_bound(mode, range), width);
+}
+
 Plan widen(Plan plan) {
+  if (element_bytes(plan.mapping) == 2) return {{Mapping::bits16, plan.predictor}};
+  if (plan.mapping == Mapping::tapered64) {
+    plan.mapping = Mapping::wide_tapered64;
+    return plan;
+  }
   if (plan.mapping == Mapping::grid64 && !plan.exact) {
     plan.mapping = Mapping::wide_grid64;
     return plan;
   }
-  const Mapping bits = plan.mapping == Mapping::grid32 ? Mapping::bits32 : Mapping::bits64;
+  const Mapping bits = element_bytes(plan.mapping) == 4 ? Mapping::bits32 : Mapping::bits64;
   return {{bits, plan.predictor}};
 }
 
 Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>& shape, int fields,
-                 uint64_t message_bytes)
+                 uint64_t message_bytes, double pwrel)
     : type_(type),
       fill_(fill),
       message_bytes_(message_bytes),
       fields_(std::clamp<int>(fields, 1, kMaxLag)) {
+  // Rounding to so many digits moves a value by at most 2^-(digits + 1) of its size.
+  if (pwrel > 0 && type != Type::bytes) digits_ = std::max(0, -1 - std::ilogb(pwrel));
   // Short last dimensions are fields, and the first that makes a long enough run is the row.
   uint64_t run = fields_;
   for (size_t rank = shape.size(); rank > 1 && type != Type::bytes && run < kMinRow; --rank) {
@@ -51,6 +63,11 @@ void Planner::look_at(Bytes chunk) {
   ++chunks_;
   if (type_ == Type::f32) survey<float>();
   if (type_ == Type::f64) survey<double>();
+  if (!digits_) return;
+  Range range;
+  extend_range(range, chunk, type_, fill_);
+  const double largest = std::max({-range.min, range.max, std::numeric_limits<double>::min()});
+  top_step_ = std::max(std::ilogb(largest) - *digits_, min_exponent(width_of(type_)));
 }
 
 template <class Real>
@@ -89,6 +106,7 @@ bool Planner::reaches(int exponent, Mapping mapping) const {
 }
 
 Plan Planner::lossless_plan() const {
+  if (is_half(type_)) return {{Mapping::bits16, last_.predictor}};
   const size_t width = width_of(type_);
   const Mapping grid = width == 4 ? Mapping::grid32 : Mapping::grid64;
   // Values that use under 21 bits of a common grid are unlikely to lie on it by chance.
@@ -99,10 +117,15 @@ Plan Planner::lossless_plan() const {
 }
 
 Plan Planner::with_exponent(int exponent) const {
-  const Mapping narrow = type_ == Type::f32 ? Mapping::grid32 : Mapping::grid64;
-  const Mapping wide = type_ == Type::f32 ? Mapping::grid32 : Mapping::wide_grid64;
-  if (reaches(exponent, narrow)) return {{narrow, last_.predictor, exponent}, fill_};
-  if (reaches(exponent, wide)) return {{wide, last_.predictor, exponent}, fill_};
+  const Mapping narrow = grid_for(type_, tapers());
+  const Mapping wide = tapers() ? Mapping::wide_tapered64 : Mapping::wide_grid64;
+  const int digits = digits_.value_or(0);
+  // A larger step would round no value further, and only loosen the bound that the frame states.
+  if (tapers()) exponent = std::min(exponent, top_step_);
+  for (const Mapping grid : {narrow, type_ == Type::f64 ? wide : narrow}) {
+    if (tapers() && digits > max_digits(grid)) continue;
+    if (reaches(exponent, grid)) return {{grid, last_.predictor, exponent, digits}, fill_};
+  }
   return lossless_plan();
 }
 
@@ -119,7 +142,15 @@ Estimate Planner::estimate(std::optional<int> exponent) {
   }
   Plan plan{{last_.mapping}};
   if (type_ != Type::bytes) plan = exponent ? with_exponent(*exponent) : lossless_plan();
-  const Estimate chosen = choose_predictor(plan);
+  Estimate chosen = choose_predictor(plan);
+  // These grids can be finer than the values in a way that no shift takes back.
+  if (is_tapered(plan.mapping) || (is_half(type_) && is_grid(plan.mapping))) {
+    const auto cost = [&](const Estimate& each) {
+      return each.bytes + (is_half(type_) ? each.escapes * width_of(type_) : 0);
+    };
+    const Estimate exact = choose_predictor(lossless_plan());
+    if (cost(exact) <= cost(chosen)) chosen = exact;
+  }
   last_ = chosen.plan;
   return chosen;
 }
@@ -129,7 +160,11 @@ void Planner::search_row(const Plan& plan) {
   if (message_bytes_ < kChunkBytes / 2) return;
   // The search is kept to a few percent of the time that the message takes.
   const size_t longest = std::min(message_bytes_ / 128, chunk_.size() / width / 4);
-  const size_t row = find_row(plan, chunk_, fields_, longest);
+  std::vector<uint32_t> widened(is_half(type_) ? chunk_.size() / width : 0);
+  if (is_half(type_)) widen_all(type_, chunk_, widened.data());
+  const size_t row = is_half(type_) ? find_row({{Mapping::bits32}, fill_},
+                                               std::as_bytes(std::span(widened)), fields_, longest)
+                                    : find_row(plan, chunk_, fields_, longest);
   if (row != 0) row_bytes_ = row * width;
 }
 

@@ -6,6 +6,7 @@
 
 #include "engine/frame.h"
 #include "engine/pack/format.h"
+#include "engine/range.h"
 
 namespace sluice::pack {
 
@@ -18,14 +19,18 @@ struct Estimate {
 // The exponent of the largest step that keeps `bound`; none if only exact values do.
 std::optional<int> exponent_for(double bound, size_t width);
 
+// The same for a mode's bounds. `pwrel` alone allows any step, and is left to the planner.
+std::optional<int> exponent_for(const Mode& mode, const Range& range, size_t width);
+
 // The plan to try when a grid left too many values to escapes.
 Plan widen(Plan plan);
 
 // Plans the chunks of one message, in order.
 class Planner {
  public:
+  // Unless `pwrel` is 0, no plan moves a value by more than that share of its size.
   Planner(Type type, const FillValues& fill, const std::vector<uint64_t>& shape, int fields,
-          uint64_t message_bytes);
+          uint64_t message_bytes, double pwrel = 0);
 
   // Makes `chunk` the one to plan.
   void look_at(Bytes chunk);
@@ -35,6 +40,8 @@ class Planner {
 
   // Like estimate().plan, but keeps the predictor of the last estimate.
   [[nodiscard]] Plan with_exponent(int exponent) const;
+
+  [[nodiscard]] bool tapers() const { return digits_.has_value(); }
 
  private:
   static constexpr size_t kSpots = 32;
@@ -56,6 +63,8 @@ class Planner {
   bool search_due_ = false;
   Bytes chunk_;
   Plan last_;
+  std::optional<int> digits_;  // of a fraction, that `pwrel` needs
+  int top_step_ = 0;           // the exponent that they allow at the chunk's largest value
 
   // Of a few ordinary values: the exponent of each one's highest bit, and of the lowest of all.
   std::array<int, kSpots> magnitudes_{};

@@ -30,6 +30,45 @@ Escapes quantise(const Grid<Real>& grid, const std::byte* in, size_t count, Word
   return escapes == EscapeMask{} ? Escapes::none : Escapes::some;
 }
 
+template <class Real>
+Escapes quantise_tapered(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                         EscapeMask& escapes) {
+  const Taper<Real> taper(grid.exponent, grid.digits);
+  const uint64_t unit = uint64_t{1} << taper.dropped;
+  escapes = {};
+  for (size_t i = 0; i < count; ++i, in += sizeof(Real)) {
+    if (grid.special.keeps_bits(load<BitsOf<Real>>(in))) {
+      escapes[i / 64] |= uint64_t{1} << (i % 64);
+      continue;
+    }
+    const Real size = std::abs(load<Real>(in));
+    uint64_t number = std::bit_cast<BitsOf<Real>>(size) / unit;
+    const uint64_t rest = std::bit_cast<BitsOf<Real>>(size) % unit;
+    if (2 * rest > unit || (2 * rest == unit && number % 2 == 1)) ++number;
+    if (size >= taper.knee) {
+      number = taper.offset + static_cast<uint64_t>(std::nearbyint(size / taper.step));
+    }
+    const uint64_t word = 2 * number + (load<Real>(in) < 0 ? 1 : 0);
+    words[0][i] = static_cast<uint32_t>(word);
+    if (grid.wide) words[1][i] = static_cast<uint32_t>(word >> 32);
+  }
+  return escapes == EscapeMask{} ? Escapes::none : Escapes::some;
+}
+
+template <class Real>
+Real untaper(const Parameters& parameters, uint64_t word) {
+  const Taper<Real> taper(parameters.exponent, parameters.digits);
+  const auto number = static_cast<BitsOf<Real>>(word / 2);
+  const Real size = number < taper.knee_number
+                        ? std::bit_cast<Real>(number << taper.dropped)
+                        : static_cast<Real>((number - taper.offset) & kStepsMask) * taper.step;
+  return word % 2 == 0 ? size : -size;
+}
+
+void widen_halves(Type type, const std::byte* in, size_t count, uint32_t* out) {
+  for (size_t i = 0; i < count; ++i) out[i] = widen_half(type, load<uint16_t>(in + 2 * i));
+}
+
 bool is_escaped(const EscapeMask& escapes, size_t i) {
   return (escapes[i / 64] >> (i % 64) & 1) != 0;
 }
@@ -58,6 +97,10 @@ void spread_escape(const EscapeMask& escapes, BitsOf<Real> value, std::byte* til
 
 void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
   for (size_t i = 0; i < count; ++i, in += element_bytes(mapping)) {
+    if (mapping == Mapping::bits16) {
+      words[0][i] = std::rotl(load<uint16_t>(in), 1);
+      continue;
+    }
     const auto first = load<uint32_t>(in);
     words[0][i] = mapping == Mapping::bits32 ? std::rotl(first, 1) : first;
     if (mapping == Mapping::bits64) words[1][i] = std::rotl(load<uint32_t>(in + 4), 1);
@@ -66,6 +109,9 @@ void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
 
 void restore(const Parameters& parameters, Words words, std::byte* out) {
   const double step = power_of_two(parameters.exponent);
+  const auto half = [&](float value) {
+    return narrow_to_half(type_of(parameters.mapping), std::bit_cast<uint32_t>(value));
+  };
   for (size_t i = 0; i < kTile; ++i) {
     const uint32_t word = words[0][i];
     const double q = static_cast<int32_t>(word);
@@ -87,6 +133,26 @@ void restore(const Parameters& parameters, Words words, std::byte* out) {
         break;
       case Mapping::wide_grid64:
         out = put(out, (static_cast<int32_t>(words[1][i]) * 0x1p32 + q) * step);
+        break;
+      case Mapping::bits16:
+        out = put(out, std::rotr(static_cast<uint16_t>(word), 1));
+        break;
+      case Mapping::grid_f16:
+      case Mapping::grid_bf16:
+        out = put(out, half(static_cast<float>(q * step)));
+        break;
+      case Mapping::tapered_f16:
+      case Mapping::tapered_bf16:
+        out = put(out, half(untaper<float>(parameters, word)));
+        break;
+      case Mapping::tapered32:
+        out = put(out, untaper<float>(parameters, word));
+        break;
+      case Mapping::tapered64:
+        out = put(out, untaper<double>(parameters, word));
+        break;
+      case Mapping::wide_tapered64:
+        out = put(out, untaper<double>(parameters, uint64_t{words[1][i]} << 32 | word));
         break;
     }
   }
@@ -294,15 +360,15 @@ void score_rows(const std::array<const std::byte*, kProbes>& probes, size_t coun
 }
 
 template <class Real>
-constexpr RealKernels<Real> kRealKernels{quantise<Real>, spread_escape<Real>, extend_range<Real>,
-                                         score_rows<Real>};
+constexpr RealKernels<Real> kRealKernels{quantise<Real>, quantise_tapered<Real>,
+                                         spread_escape<Real>, extend_range<Real>, score_rows<Real>};
 
 }  // namespace
 
 const Kernels& reference_kernels() {
-  static constexpr Kernels kKernels{kRealKernels<float>, kRealKernels<double>, split,
-                                    escaped_groups,      bridge_escapes,       encode_stream,
-                                    decode_tile,         count_planes};
+  static constexpr Kernels kKernels{
+      kRealKernels<float>, kRealKernels<double>, split,        escaped_groups, bridge_escapes,
+      encode_stream,       decode_tile,          count_planes, widen_halves,   restore};
   return kKernels;
 }
 

@@ -27,8 +27,8 @@ WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     if (first < row) first = std::min(first + row, last);
     const std::byte* from = chunk.data() + (run < runs_ ? first - row : first) * width;
     // Copies of a fixed size need no call.
-    for (size_t i = 0; i < kSampleRun * width; i += kSampleRun * 4) {
-      std::memcpy(elements.data() + run * kSampleRun * width + i, from + i, kSampleRun * 4);
+    for (size_t i = 0; i < kSampleRun * width; i += kSampleRun * 2) {
+      std::memcpy(elements.data() + run * kSampleRun * width + i, from + i, kSampleRun * 2);
     }
   }
   EscapeMask mask;

@@ -99,6 +99,8 @@ SLUICE_GPU void restore_tile(const Plan& plan, const u32* parked, const EscapedV
       return with(Restorer<Mapping::grid64>{plan.exponent, parked});
     case Mapping::wide_grid64:
       return with(Restorer<Mapping::wide_grid64>{plan.exponent, parked});
+    default:  // sound() leaves the other mappings to the CPU
+      return;
   }
 }
 

@@ -101,7 +101,7 @@ TEST(Settings, NameTheFaultAndWhatTheyAccept) {
            {"SLUICE_MODE", "ratio:0.5", "at least 1"},
            {"SLUICE_MODE", "abs:1,abs:2", "twice"},
            {"SLUICE_MODE", "lossless,abs:2", "alone"},
-           {"SLUICE_MODE_SEND", "pwrel:0.1", "this build does not have"},
+           {"SLUICE_MODE_SEND", "pwrel:-0.1", "at least 0"},
            {"SLUICE_CODEC", "ZFP", "this build does not have the codec zfp"},
            {"SLUICE_DEVICE", "fpga-sim", "this build does not have"},
            {"SLUICE_TRANSPORT", "pigeon", "not a transport"},
@@ -197,6 +197,12 @@ TEST(Settings, ReadBackWhatTheyShowOfRandomText) {
 
 std::string mode_for(const Settings& settings, const Traffic& traffic) {
   return to_string(settings.mode_for(traffic));
+}
+
+TEST(Modes, CanBePointwiseAndForHalves) {
+  const Settings halves = with({{"SLUICE_RULES", "type=BF16 mode=PwRel:0.01,abs:2"}});
+  EXPECT_EQ(mode_for(halves, {Family::send, Type::bf16}), "abs:2,pwrel:0.01");
+  EXPECT_EQ(mode_for(halves, {Family::send, Type::f16}), "lossless");
 }
 
 TEST(Modes, TurnBroadcastsAndFilesLossyOnlyByName) {

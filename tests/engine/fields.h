@@ -9,7 +9,7 @@
 #include <random>
 #include <vector>
 
-#include "engine/bits.h"
+#include "engine/half.h"
 
 namespace sluice::test {
 
@@ -77,6 +77,14 @@ std::vector<Real> random_field(Random& random, size_t count) {
     i += length;
   }
   return values;
+}
+
+inline std::vector<uint16_t> halves_of(Type type, const std::vector<float>& values) {
+  std::vector<uint16_t> halves(values.size());
+  std::ranges::transform(values, halves.begin(), [&](float value) {
+    return narrow_to_half(type, std::bit_cast<uint32_t>(value));
+  });
+  return halves;
 }
 
 template <class T>

@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "config/error.h"
+#include "engine/header.h"
 #include "sluice.h"
 #include "tests/engine/messages.h"
 #include "tests/engine/sample_frames.h"
@@ -11,16 +12,29 @@
 namespace sluice::test {
 namespace {
 
-TEST(Format, TheStoredSampleOfVersion1Opens) {
-  std::ifstream file(SLUICE_SAMPLE_FRAMES, std::ios::binary);
+void expect_to_open(const char* path, const Samples& samples) {
+  std::ifstream file(path, std::ios::binary);
   const Buffer stored = bytes_of(std::vector<char>(std::istreambuf_iterator<char>(file), {}));
   Bytes rest = stored;
-  for (const auto& [coding, message] : sample_messages()) {
+  for (const auto& [coding, message] : samples) {
     const size_t size = read_frame_header(rest).frame_bytes;
     EXPECT_EQ(decode(rest.first(size)), decode(encode(coding, message).frames));
     rest = rest.subspan(size);
   }
   EXPECT_TRUE(rest.empty());
+}
+
+TEST(Format, TheStoredSampleOfVersion1Opens) {
+  expect_to_open(SLUICE_SAMPLE_FRAMES, sample_messages());
+  expect_to_open(SLUICE_SAMPLE_PWREL_AND_HALVES, pwrel_and_half_messages());
+}
+
+TEST(Format, TheSampleHasEveryMappingForPwrelAndHalves) {
+  auto next = static_cast<int>(pack::Mapping::bits16);
+  for (const auto& [coding, message] : pwrel_and_half_messages()) {
+    EXPECT_EQ(static_cast<int>(parse_header(encode(coding, message).frames).pack.mapping), next++);
+  }
+  EXPECT_EQ(next - 1, static_cast<int>(pack::Mapping::wide_tapered64));
 }
 
 bool is_refused(const Buffer& frame, size_t raw_bytes) {
@@ -34,7 +48,7 @@ bool is_refused(const Buffer& frame, size_t raw_bytes) {
 }
 
 TEST(Format, DamageAndCutsAreErrors) {
-  for (const auto& [coding, message] : sample_messages()) {
+  for (const auto& [coding, message] : all_sample_messages()) {
     const Buffer frame = encode(coding, message).frames;
     for (size_t at = 0; at < frame.size(); at += at < 64 ? 1 : 13) {
       ASSERT_TRUE(is_refused({frame.data(), frame.data() + at}, message.size())) << at;
@@ -52,7 +66,7 @@ TEST(Format, DamageAndCutsAreErrors) {
 TEST(Format, DamageWithoutAChecksumStaysInBounds) {
   Random random(7);
   size_t refused = 0;
-  for (auto [coding, message] : sample_messages()) {
+  for (auto [coding, message] : all_sample_messages()) {
     coding.checksum = false;
     const Buffer frame = encode(coding, message).frames;
     for (int round = 0; round < 3000; ++round) {

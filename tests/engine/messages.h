@@ -24,6 +24,11 @@ inline Encoded encode(Coding coding, Bytes message) {
   return {frames, encoder.totals()};
 }
 
+inline double ratio_of(const Coding& coding, Bytes message) {
+  return static_cast<double>(message.size()) /
+         static_cast<double>(encode(coding, message).frames.size());
+}
+
 // Decodes to an address that is `skew` bytes off any alignment.
 inline Buffer decode(Bytes frames, size_t skew = 0) {
   Buffer message;

@@ -3,8 +3,8 @@
 
 #include <cfenv>
 
-#include "config/error.h"
 #include "engine/sample.h"
+#include "engine/verification.h"
 #include "tests/engine/messages.h"
 
 namespace sluice::test {
@@ -40,12 +40,14 @@ void expect_promises(const std::vector<Real>& values, const Coding& coding, size
   const Encoded encoded = encode(coding, Bytes(skewed).subspan(skew));
   const Buffer decoded = decode(encoded.frames, skew);
   ASSERT_EQ(decoded.size(), values.size() * sizeof(Real));
-  const long double bound = encoded.totals.largest_bound;
-  ASSERT_LE(bound, promised_bound(values, coding));
+  const long double largest = encoded.totals.largest_bound;
+  ASSERT_LE(largest, promised_bound(values, coding));
   for (size_t i = 0; i < values.size(); ++i) {
     const Real value = values[i];
     const auto got = load<Real>(&decoded[i * sizeof(Real)]);
     if (std::bit_cast<BitsOf<Real>>(got) == std::bit_cast<BitsOf<Real>>(value)) continue;
+    const long double share = static_cast<long double>(coding.mode.pwrel) * std::abs(value);
+    const long double bound = coding.mode.pwrel > 0 ? std::min(largest, share) : largest;
     ASSERT_TRUE(std::isnormal(value) && !is_missing(value, coding.fill)) << value;
     ASSERT_FALSE(bound < 0.5 && value == std::floor(value)) << value;
     ASSERT_LE(std::abs(static_cast<long double>(value) - got), bound) << value;
@@ -53,7 +55,7 @@ void expect_promises(const std::vector<Real>& values, const Coding& coding, size
 }
 
 template <class Real>
-void check_random_case(uint64_t seed, size_t count) {
+void check_random_case(uint64_t seed, size_t count, double pwrel = 0) {
   Random random(seed);
   Coding coding{.type = kTypeOf<Real>, .checksum = seed % 2 == 0, .verify = seed % 5 == 0};
   const int reach = random() % 4 == 0 ? 1020 : 30;
@@ -63,6 +65,7 @@ void check_random_case(uint64_t seed, size_t count) {
   if (random() % 4 == 0) coding.mode.ratio = static_cast<double>(2 + random() % 30);
   if (random() % 3 == 0) coding.fill = {false, static_cast<int>(random() % 2), {7.5}};
   if (random() % 4 == 0) coding.shape = {count, random() % 200, random() % 5};
+  coding.mode.pwrel = pwrel;
   SCOPED_TRACE(seed);
   expect_promises(random_field<Real>(random, count), coding, seed % 64);
 }
@@ -72,6 +75,16 @@ TEST(Promises, HoldForEveryLengthAlignmentAndMode) {
     const size_t count = seed < 2200 ? seed : (seed - 2199) * 1499;
     check_random_case<float>(seed, count);
     check_random_case<double>(seed, count);
+  }
+}
+
+TEST(Promises, HoldUnderPwrelAloneAndWithOtherLimits) {
+  for (size_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+    const size_t count = seed < 1440 ? 3 * seed : (seed - 1439) * 1499;
+    // Powers of two leave no slack.
+    const double pwrel = std::ldexp(seed % 3 == 0 ? 1.9 : 1, 1 - static_cast<int>(seed % 59));
+    check_random_case<float>(seed, count, std::sqrt(pwrel));
+    check_random_case<double>(seed, count, pwrel);
   }
 }
 
@@ -95,11 +108,13 @@ void flush_to_zero() {
 }
 
 TEST(Promises, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
-  const std::array modes{Mode{}, Mode{.abs = 0.01}, Mode{.rel = 1e-4}, Mode{.ratio = 5}};
+  const std::array modes{Mode{}, Mode{.abs = 0.01}, Mode{.rel = 1e-4}, Mode{.ratio = 5},
+                         Mode{.pwrel = 1e-3}};
   const std::array roundings{FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
   for (uint64_t seed = 0; seed < 120; ++seed) {
     Random random(seed);
-    const Coding coding{.type = seed < 60 ? Type::f32 : Type::f64, .mode = modes[seed % 4]};
+    const Coding coding{.type = seed < 60 ? Type::f32 : Type::f64,
+                        .mode = modes[seed % modes.size()]};
     const Buffer message = seed < 60 ? bytes_of(random_field<float>(random, 9000))
                                      : bytes_of(random_field<double>(random, 9000));
     const Buffer frames = encode(coding, message).frames;
@@ -159,8 +174,34 @@ TEST(Prediction, FindsTheRowAndTheSampleAgrees) {
   EXPECT_NEAR(estimate_ratio(coding, message), ratio, 0.15 * ratio);
 }
 
-TEST(Modes, PwrelIsRefused) {
-  EXPECT_THROW(Encoder({.type = Type::f32, .mode = {.pwrel = 0.1}}, 64), Error);
+TEST(Pwrel, UsesItsBoundAtEveryMagnitudeAndDoesNotMoveValuesAgain) {
+  std::vector<double> values = terrain<double>(60000);
+  for (size_t i = 0; i < values.size(); ++i) {
+    values[i] = std::ldexp(values[i] + 1, static_cast<int>(i / 3000) * 40 - 800);
+  }
+  const Buffer message = bytes_of(values);
+  const Coding coding{.type = Type::f64, .mode = {.pwrel = 1e-3}, .codec = Codec::pack};
+  const Buffer frames = encode(coding, message).frames;
+  const Buffer once = decode(frames);
+  EXPECT_EQ(read_frame_header(frames).pwrel, 0x1p-10);
+  EXPECT_LT(largest_error(Type::f64, message, once, 0x1p-10), HUGE_VAL);
+  EXPECT_EQ(largest_error(Type::f64, message, once, 0x1p-11), HUGE_VAL);
+  EXPECT_EQ(decode(encode(coding, once).frames), once);
+  const double ratio = ratio_of(coding, message);
+  EXPECT_GT(ratio, 5);
+  EXPECT_NEAR(estimate_ratio(coding, message), ratio, 0.2 * ratio);
+}
+
+TEST(Pwrel, WinsOverARatioAndOtherwiseFillsIt) {
+  const Buffer message = bytes_of(terrain<float>(600000));
+  const Coding tight{.type = Type::f32, .mode = {.pwrel = 1e-6, .ratio = 16}};
+  EXPECT_TRUE(encode(tight, message).totals.over_ratio);
+  for (const double ratio : {3.0, 4.0, 8.0}) {
+    const double got =
+        ratio_of({.type = Type::f32, .mode = {.pwrel = 0.05, .ratio = ratio}}, message);
+    EXPECT_GE(got, ratio);
+    EXPECT_LT(got, 1.05 * ratio);
+  }
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
-// The messages whose frames, one each, are stored in frames-v1.bin.
+// The messages whose frames, one each, are stored beside the tests.
 #pragma once
 
 #include "tests/engine/messages.h"
 
 namespace sluice::test {
 
-inline std::vector<std::pair<Coding, Buffer>> sample_messages() {
+using Samples = std::vector<std::pair<Coding, Buffer>>;
+
+// frames-v1.bin
+inline Samples sample_messages() {
   std::vector<float> floats = terrain<float>(1300);
   std::vector<double> doubles = terrain<double>(1100);
   std::fill_n(&floats[100], 70, -999.0F);
@@ -23,6 +26,40 @@ inline std::vector<std::pair<Coding, Buffer>> sample_messages() {
       {coding(Type::f64, 1e-3), bytes_of(doubles)},  {coding(Type::f64, 0), bytes_of(doubles)},
       {coding(Type::f64, 1e-11), bytes_of(doubles)}, {coding(Type::bytes, 0), bytes_of(triples)},
       {coding(Type::bytes, 0), bytes_of(noise)}};
+}
+
+// frames-v1-pwrel-halves.bin: a frame for each mapping from bits16 on, in their order.
+inline Samples pwrel_and_half_messages() {
+  std::vector<float> floats = terrain<float>(1300);
+  std::vector<double> doubles = terrain<double>(1100);
+  for (float& value : floats) value -= 20;
+  for (double& value : doubles) value -= 20;
+  std::fill_n(&floats[100], 70, -999.0F);
+  floats[1200] = HUGE_VALF;
+  doubles[5] = -0.0;
+  const Buffer f16 = bytes_of(halves_of(Type::f16, floats));
+  const Buffer bf16 = bytes_of(halves_of(Type::bf16, floats));
+  const auto coding = [](Type type, double abs, double pwrel) {
+    return Coding{.type = type,
+                  .mode = {.abs = abs, .pwrel = pwrel},
+                  .codec = Codec::pack,
+                  .shape = {9, 150},
+                  .checksum = true};
+  };
+  return {{coding(Type::f16, 0, 0), f16},
+          {coding(Type::f16, 0.5, 0), f16},
+          {coding(Type::bf16, 0.5, 0), bf16},
+          {coding(Type::f16, 0, 0.01), f16},
+          {coding(Type::bf16, 0, 0.1), bf16},
+          {coding(Type::f32, 0.01, 1e-3), bytes_of(floats)},
+          {coding(Type::f64, 0, 1e-3), bytes_of(doubles)},
+          {coding(Type::f64, 1e-7, 1e-7), bytes_of(doubles)}};
+}
+
+inline Samples all_sample_messages() {
+  Samples samples = sample_messages();
+  std::ranges::move(pwrel_and_half_messages(), std::back_inserter(samples));
+  return samples;
 }
 
 }  // namespace sluice::test

@@ -21,23 +21,33 @@ struct Outcome {
 
 pack::Plan random_plan(Random& random) {
   pack::Plan plan;
-  plan.mapping = static_cast<pack::Mapping>(random() % 6);
+  plan.mapping =
+      static_cast<pack::Mapping>(random() % (static_cast<int>(pack::Mapping::wide_tapered64) + 1));
   plan.predictor.lag = random() % (random() % 2 == 0 ? 2 : pack::kMaxLag + 1);
   plan.predictor.row = std::array<size_t, 4>{0, 0, 150, 32 + random() % 2000}[random() % 4];
   plan.exponent = 4 - static_cast<int>(random() % (random() % 2 == 0 ? 8 : 40));
-  plan.exact = plan.mapping != pack::Mapping::wide_grid64 && random() % 5 == 0;
+  plan.exact = plan.mapping < pack::Mapping::wide_grid64 && random() % 5 == 0;
   plan.coarse_tiles = plan.exact ? 0 : random() % 2;
+  if (pack::is_tapered(plan.mapping))
+    plan.digits = static_cast<int>(random() % (pack::max_digits(plan.mapping) + 1));
   if (random() % 3 == 0) plan.fill = {false, static_cast<int>(random() % 5), {7.5, 0, -999, -7.5}};
   return plan;
+}
+
+Buffer random_chunk(Random& random, Type type) {
+  const size_t count = 1 + random() % 7000;
+  if (type == Type::f64) return bytes_of(random_field<double>(random, count));
+  const std::vector<float> floats = random_field<float>(random, count);
+  if (type == Type::f32) return bytes_of(floats);
+  // Read as the other type, they are NaNs and subnormals too.
+  return bytes_of(halves_of(random() % 2 == 0 ? Type::f16 : Type::bf16, floats));
 }
 
 Outcome run(uint64_t seed) {
   Random random(seed);
   const pack::Plan plan = random_plan(random);
-  const Type type = pack::element_bytes(plan.mapping) == 4 ? Type::f32 : Type::f64;
-  const size_t count = 1 + random() % 7000;
-  const Buffer chunk = type == Type::f32 ? bytes_of(random_field<float>(random, count))
-                                         : bytes_of(random_field<double>(random, count));
+  const Type type = plan.mapping == pack::Mapping::bits16 ? Type::f16 : pack::type_of(plan.mapping);
+  const Buffer chunk = random_chunk(random, type);
   Buffer room(3 * chunk.size() + 4096);
   const size_t bytes = pack::encode(plan, chunk, room).bytes;
   Outcome outcome{{room.data(), room.data() + bytes}, Buffer(chunk.size()), {}, {}};
@@ -48,7 +58,8 @@ Outcome run(uint64_t seed) {
     Buffer out(chunk.size());
     outcome.damaged.push_back(pack::decode(plan, payload, out) == 0 ? Buffer{} : out);
   }
-  pack::Planner planner(type, plan.fill, {}, 1, kChunkBytes);
+  pack::Planner planner(type, plan.fill, {}, 1, kChunkBytes,
+                        pack::is_tapered(plan.mapping) ? 0.01 : 0);
   planner.look_at(chunk);
   const pack::Estimate estimate = planner.estimate(plan.exponent);
   const auto [lag, row] = estimate.plan.predictor;
@@ -64,7 +75,7 @@ Outcome run(uint64_t seed) {
 
 int main() {
   int failures = 0;
-  for (uint64_t seed = 0; seed < 1200; ++seed) {
+  for (uint64_t seed = 0; seed < 2000; ++seed) {
     sluice::force_cpu_target("scalar");
     const auto expected = sluice::test::run(seed);
     for (const std::string_view target : sluice::cpu_targets()) {

@@ -7,6 +7,7 @@
 #include "config/error.h"
 #include "engine/buffers.h"
 #include "engine/device.h"
+#include "engine/header.h"
 #include "sluice.h"
 #include "tests/engine/messages.h"
 #include "tests/gpu/emulated_gpu.h"
@@ -212,6 +213,40 @@ TEST(Gpu, CodesChunkByChunkForAnEncoder) {
   EXPECT_GE(expect_as_on_cpu({.type = Type::f32, .mode = {.ratio = 7}}, message), 7);
 }
 
+void expect_the_cpu_to_code(Coding coding, const Buffer& message) {
+  const Encoded expected = encode(coding, message);
+  EXPECT_LT(expected.frames.size(), message.size() * 3 / 4);
+  coding.device = DeviceKind::cuda;
+  const Encoded by_chunk = encode(coding, message);
+  EXPECT_TRUE(same(by_chunk.frames, expected.frames));
+  EXPECT_EQ(by_chunk.totals.cuda_bytes, 0);
+  const Memory values(message, Where::device);
+  const Memory frames(expected.frames.size(), Where::device);
+  coding.range = range_of_buffer(values.bytes(), coding);
+  BufferEncoder encoder(coding, values.bytes());
+  encoder.encode(frames.bytes(), SIZE_MAX);
+  EXPECT_TRUE(same(frames.fetch(), expected.frames));
+  EXPECT_EQ(encoder.totals().cuda_bytes, 0);
+  for (const Where where : {Where::device, Where::pageable}) {
+    const Memory coded(expected.frames, where);
+    const Memory decoded(message.size(), Where::device);
+    EXPECT_EQ(decode_buffer(coded.bytes(), decoded.bytes(), DeviceKind::cuda), DeviceKind::cpu);
+    EXPECT_TRUE(same(decoded.fetch(), decode(expected.frames)));
+  }
+}
+
+TEST(Gpu, LeavesPwrelAndHalvesToTheCpu) {
+  const std::vector<float> values = terrain<float>(150'001);
+  expect_the_cpu_to_code({.type = Type::f32, .mode = {.pwrel = 1e-3}}, bytes_of(values));
+  expect_the_cpu_to_code({.type = Type::f64, .mode = {.rel = 1e-4, .pwrel = 1e-3}},
+                         bytes_of(terrain<double>(40'000)));
+  for (const Type type : {Type::f16, Type::bf16}) {
+    for (const Mode mode : {Mode{}, Mode{.rel = 0.01}}) {
+      expect_the_cpu_to_code({.type = type, .mode = mode}, bytes_of(halves_of(type, values)));
+    }
+  }
+}
+
 TEST(Gpu, FindsFramesThatHoldFrames) {
   const Buffer inner = encode(kLossy, terrain_of(4000)).frames;
   Random random(1);
@@ -223,13 +258,24 @@ TEST(Gpu, FindsFramesThatHoldFrames) {
   EXPECT_LT(expect_as_on_cpu({}, message), 1);
 }
 
+// Damage can turn a frame into one of a kind that only the CPU decodes.
+bool needs_the_cpu(Bytes frames) {
+  while (!frames.empty()) {
+    const Header header = parse_header(frames);
+    if (is_half(header.type) || header.pack.mapping > pack::Mapping::wide_grid64) return true;
+    frames = frames.subspan(header.frame_bytes);
+  }
+  return false;
+}
+
 // Nothing if the frames are refused.
 std::optional<Buffer> try_to_decode(const Buffer& frames, size_t bytes, Where where,
                                     DeviceKind device) {
   const Memory in(frames, where);
   const Memory out(bytes, where);
   try {
-    EXPECT_EQ(decode_buffer(in.bytes(), out.bytes(), device), device);
+    const DeviceKind used = decode_buffer(in.bytes(), out.bytes(), device);
+    EXPECT_EQ(used, needs_the_cpu(frames) ? DeviceKind::cpu : device);
   } catch (const Error& error) {
     EXPECT_NE(error.cause(), Cause::device) << error.what();
     return std::nullopt;

@@ -65,6 +65,34 @@ class Raw(FileTest):
             psnr = 10 * np.log10(np.ptp(before) ** 2 / np.mean(errors**2))
             self.assertAlmostEqual(result["psnr"], psnr, places=6)
 
+    def test_pwrel_holds_and_verify_checks_it(self):
+        before = self.values[11:].astype("f8")
+        for mode, limit in [("abs:0.01,pwrel:1e-3", 0.01), ("pwrel:1e-3", 0.1)]:
+            self.assertGreater(self.round_trip(WAVE, "--mode", mode)["ratio"], 3)
+            back = np.fromfile("back", "f4")
+            self.assertEqual(back[5:11].tobytes(), self.values[5:11].tobytes())
+            errors = np.abs(back[11:] - before)
+            result = self.json("verify", WAVE, "packed")
+            self.assertTrue(errors.max() <= result["largest_bound"] <= limit)
+            self.assertAlmostEqual(result["largest_relative_error"], (errors / abs(before)).max())
+            self.assertTrue(5e-4 < result["largest_relative_error"] <= 1e-3)
+        self.refused(1, "of a value's size", "verify", "--mode=pwrel:1e-4", WAVE, "packed")
+        self.values[0] *= 1.01  # well within the largest bound
+        self.values.tofile(WAVE)
+        self.refused(1, "at byte 0", "verify", WAVE, "packed")
+
+    def test_bf16(self):
+        (self.values.view("u4") >> 16).astype("u2").tofile("a.bf16")
+        self.assertEqual(self.round_trip("a.bf16")["type"], "bf16")
+        self.assert_same_bytes("a.bf16")
+        self.assertGreater(self.round_trip("a.bf16", "--mode=rel:0.01")["ratio"], 4)
+        before, after = (
+            (np.fromfile(name, "u2").astype("u4") << 16).view("f4") for name in ["a.bf16", "back"]
+        )
+        self.assertEqual(after[5:11].tobytes(), before[5:11].tobytes())
+        self.assertTrue(0 < abs(after[11:] - before[11:]).max() <= 2)
+        self.assertGreater(self.json("bench", "--mode=pwrel:0.05", "a.bf16")["ratio"], 4)
+
     def test_ratio_counts_the_whole_file(self):
         np.save("noise.npy", np.random.default_rng(1).normal(size=200000))
         self.assertTrue(8 <= self.round_trip("noise.npy", "--mode", "ratio:8")["ratio"] < 8.9)
@@ -88,7 +116,7 @@ class Raw(FileTest):
         self.refused(1, "whole number of f64", "compress", "--type=f64", "data", "x")
         self.refused(2, "not an array of 3x4", "compress", "--shape=3x4", WAVE, "x")
         self.refused(2, "not a shape", "compress", "--shape=3xx4", WAVE, "x")
-        self.refused(1, "does not have the type f16", "compress", "--type=f16", WAVE, "x")
+        self.refused(2, "not a type", "compress", "--type=f8", WAVE, "x")
         done = self.sluice("compress", "--mode=abs:1", "--type=bytes", "data", "x")
         self.assertIn("losslessly", done.stderr)
 
@@ -109,9 +137,20 @@ class Npy(FileTest):
             errors = np.load("back") - stored
             self.assertTrue(0 < max(abs(errors.real).max(), abs(errors.imag).max()) <= 0.01)
 
+    def test_float16(self):
+        for dtype in ["<f2", ">f2"]:
+            values = wave((300, 500), dtype)
+            np.save("a.npy", values)
+            self.round_trip("a.npy")
+            self.assert_same_bytes("a.npy")
+            self.assertGreater(self.round_trip("a.npy", "--mode", "pwrel:0.01")["ratio"], 2.5)
+            self.assertEqual(self.json("inspect", "packed")["type"], "f16")
+            errors = abs(np.load("back").astype("f8") - values)
+            self.assertTrue(errors.any() and (errors <= 0.01 * abs(values.astype("f8"))).all())
+
     def test_other_dtypes_stay_exact_and_say_so(self):
         records = np.ones(500, dtype=[("shape", "<f8"), ("a}'", "<i4", (2,))])
-        others = [wave((999,), dtype) for dtype in ["i8", ">i2", "f2", "?", "U5", "O", "g"]]
+        others = [wave((999,), dtype) for dtype in ["i8", ">i2", "?", "U5", "O", "g"]]
         for values in [records, *others]:
             np.save("a.npy", values)
             self.assertIn(

@@ -13,6 +13,7 @@ using I16 = int16_t __attribute__((vector_size(kVectorBytes)));
 using U32 = uint32_t __attribute__((vector_size(kVectorBytes)));
 using I32 = int32_t __attribute__((vector_size(kVectorBytes)));
 using U64 = uint64_t __attribute__((vector_size(kVectorBytes)));
+using I64 = int64_t __attribute__((vector_size(kVectorBytes)));
 using F32 = float __attribute__((vector_size(kVectorBytes)));
 using F64 = double __attribute__((vector_size(kVectorBytes)));
 using Group = uint8_t __attribute__((vector_size(kGroup)));

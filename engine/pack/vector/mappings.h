@@ -194,10 +194,9 @@ bool round_and_mark(const SpecialValues<Real> special, const Round rounder, cons
   return any != 0;
 }
 
-template <class Real, bool kWide, bool kCoarse, bool kExact>
-Escapes quantise_as(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
-                    EscapeMask& escapes) {
-  const Rounder<Real, kWide, kCoarse> rounder(grid.exponent + grid.coarseness, words);
+template <bool kExact, class Real, class Round>
+SLUICE_INLINE Escapes quantise_with(const Grid<Real>& grid, const Round& rounder,
+                                    const std::byte* in, size_t count, EscapeMask& escapes) {
   if (!grid.last_escape && round_ordinary<Real, kExact, false>(grid, rounder, in, count, escapes)) {
     return Escapes::none;
   }
@@ -209,6 +208,13 @@ Escapes quantise_as(const Grid<Real>& grid, const std::byte* in, size_t count, W
   }
   const bool any = round_and_mark<Real, kExact>(grid.special, rounder, in, count, escapes);
   return any ? Escapes::some : Escapes::none;
+}
+
+template <class Real, bool kWide, bool kCoarse, bool kExact>
+Escapes quantise_as(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
+                    EscapeMask& escapes) {
+  const Rounder<Real, kWide, kCoarse> rounder(grid.exponent + grid.coarseness, words);
+  return quantise_with<kExact>(grid, rounder, in, count, escapes);
 }
 
 template <class Real>
@@ -249,7 +255,10 @@ void split_as(const std::byte* in, size_t count, const Words words) {
   }
 }
 
+inline void split_halves(const std::byte* in, size_t count, uint32_t* words);
+
 inline void split(Mapping mapping, const std::byte* in, size_t count, Words words) {
+  if (mapping == Mapping::bits16) return split_halves(in, count, words[0]);
   static constexpr std::array kByMapping{split_as<Mapping::ints>, split_as<Mapping::bits32>,
                                          split_as<Mapping::bits64>};
   kByMapping[static_cast<size_t>(mapping)](in, count, words);

@@ -1,0 +1,44 @@
+#include "engine/verification.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/half.h"
+
+namespace sluice {
+namespace {
+
+template <class Bits, class ValueOf>
+double largest_of(Bytes original, Bytes decoded, double pwrel, ValueOf value_of) {
+  double largest = 0;
+  for (size_t i = 0; i + sizeof(Bits) <= original.size(); i += sizeof(Bits)) {
+    const auto before = load<Bits>(&original[i]);
+    const auto after = load<Bits>(&decoded[i]);
+    if (before == after) continue;
+    const double value = value_of(before);
+    const double error = std::abs(value - value_of(after));
+    // The sign of a fused result is exact, even where it underflows.
+    const bool too_far = pwrel > 0 && std::signbit(std::fma(pwrel, std::abs(value), -error));
+    if (std::isnan(error) || too_far) return HUGE_VAL;
+    largest = std::max(largest, error);
+  }
+  return largest;
+}
+
+}  // namespace
+
+double largest_error(Type type, Bytes original, Bytes decoded, double pwrel) {
+  if (is_half(type)) {
+    return largest_of<uint16_t>(original, decoded, pwrel, [&](uint16_t bits) {
+      return std::bit_cast<float>(widen_half(type, bits));
+    });
+  }
+  if (type == Type::f32) {
+    return largest_of<uint32_t>(original, decoded, pwrel,
+                                [](uint32_t bits) { return std::bit_cast<float>(bits); });
+  }
+  return largest_of<uint64_t>(original, decoded, pwrel,
+                              [](uint64_t bits) { return std::bit_cast<double>(bits); });
+}
+
+}  // namespace sluice
