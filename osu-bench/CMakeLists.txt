@@ -21,7 +21,7 @@ foreach(name bcast gather gatherv scatter scatterv allgather allgatherv alltoall
 endforeach()
 
 add_executable(osu_overheads overheads.cpp)
-target_link_libraries(osu_overheads PRIVATE mpi::${SLUICE_MPI} fmt::fmt)
+target_link_libraries(osu_overheads PRIVATE mpi::${SLUICE_MPI} fmt::fmt ${CMAKE_DL_LIBS})
 
 # Tells the scripts which MPI these programs run on.
 file(WRITE ${PROJECT_BINARY_DIR}/mpi.txt "${SLUICE_MPI}\n${SLUICE_${SLUICE_MPI}_MPIEXEC}\n")

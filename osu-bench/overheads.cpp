@@ -1,76 +1,117 @@
-// Times the calls that Sluice must not slow down, on two ranks or more. Each figure is the best of
-// many short rounds, since noise only ever adds.
+// Times the calls that a preloaded library must not slow down, on two ranks. Each alternates with
+// the MPI library's own function in the same process, so that a noisy machine affects both alike.
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <mpi.h>
 
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <random>
+#include <string_view>
 #include <vector>
 
 namespace {
 
-template <class Call>
-double best_nanoseconds(Call call) {
-  constexpr int kCalls = 200;
-  double best = 1;
-  const double end = MPI_Wtime() + 0.2;
-  for (int more = 1; more != 0; MPI_Bcast(&more, 1, MPI_INT, 0, MPI_COMM_WORLD)) {
-    const double start = MPI_Wtime();
-    for (int i = 0; i < kCalls; ++i) call();
-    best = std::min(best, (MPI_Wtime() - start) / kCalls);
-    more = MPI_Wtime() < end ? 1 : 0;
+struct Calls {
+  decltype(&MPI_Send) send = MPI_Send;
+  decltype(&MPI_Recv) recv = MPI_Recv;
+  decltype(&MPI_Irecv) irecv = MPI_Irecv;
+  decltype(&MPI_Testany) testany = MPI_Testany;
+  decltype(&MPI_Allreduce) allreduce = MPI_Allreduce;
+  decltype(&MPI_Alltoallv) alltoallv = MPI_Alltoallv;
+};
+
+// No profiler defines PMPI_Comm_rank, so it shows where the library is.
+Calls library_calls() {
+  Dl_info info{};
+  dladdr(dlsym(RTLD_NEXT, "PMPI_Comm_rank"), &info);
+  void* library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  const auto find = [library]<class Call>(Call& call, const char* name) {
+    call = reinterpret_cast<Call>(dlsym(library, name));
+  };
+  Calls calls;
+  find(calls.send, "PMPI_Send");
+  find(calls.recv, "PMPI_Recv");
+  find(calls.irecv, "PMPI_Irecv");
+  find(calls.testany, "PMPI_Testany");
+  find(calls.allreduce, "PMPI_Allreduce");
+  find(calls.alltoallv, "PMPI_Alltoallv");
+  return calls;
+}
+
+class Comparison {
+ public:
+  explicit Comparison(int rank) : rank_(rank) {}
+
+  // Prints the median nanoseconds of a call, where `work(side)` makes `calls` of them.
+  template <class Work>
+  void show(const std::string& what, int calls, int repeats, Work work) const {
+    constexpr size_t kRounds = 401;
+    std::array<std::array<double, kRounds>, 2> times{};
+    std::mt19937 coin(1);  // TCP does some things on every second message
+    size_t side = 0;
+    for (size_t round = 0; round < 2 * kRounds; ++round) {
+      side = round % 2 == 0 ? coin() % 2 : 1 - side;
+      const double start = MPI_Wtime();
+      for (int i = 0; i < repeats; ++i) work(side);
+      times[side][round / 2] = (MPI_Wtime() - start) * 1e9 / (repeats * calls);
+    }
+    for (auto& series : times) std::ranges::sort(series);
+    if (rank_ == 0)
+      fmt::print("{}: {:.1f} {:.1f}\n", what, times[0][kRounds / 2], times[1][kRounds / 2]);
   }
-  return best * 1e9;
-}
 
-// Per call: one way is a send and a receive.
-double ping_pong(int rank) {
-  double value = 0;
-  return best_nanoseconds([&] {
-           if (rank == 0) MPI_Send(&value, 1, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
-           if (rank <= 1)
-             MPI_Recv(&value, 1, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-           if (rank == 1) MPI_Send(&value, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD);
-         }) /
-         4;
-}
-
-double idle_testany() {
-  constexpr int kValues = 1024;
-  std::array<MPI_Request, 2> requests{};
-  std::vector<double> room(requests.size() * kValues);
-  for (size_t i = 0; i < requests.size(); ++i) {
-    MPI_Irecv(&room[i * kValues], kValues, MPI_DOUBLE, MPI_ANY_SOURCE, 1, MPI_COMM_WORLD,
-              &requests[i]);
+  void ping_pong(int bytes) const {
+    std::vector<uint32_t> noise(bytes / 4);
+    std::ranges::generate(noise, std::mt19937(1));
+    show(fmt::format("Send or Recv of {} random bytes", bytes), 4, bytes < 4096 ? 20 : 1,
+         [&](size_t side) {
+           const auto send = [&] {
+             sides_[side].send(noise.data(), bytes / 4, MPI_FLOAT, 1 - rank_, 0, MPI_COMM_WORLD);
+           };
+           if (rank_ == 0) send();
+           sides_[side].recv(noise.data(), bytes / 4, MPI_FLOAT, 1 - rank_, 0, MPI_COMM_WORLD,
+                             MPI_STATUS_IGNORE);
+           if (rank_ == 1) send();
+         });
   }
-  const double nanoseconds = best_nanoseconds([&] {
-    int index = 0;
-    int flag = 0;
-    MPI_Testany(requests.size(), requests.data(), &index, &flag, MPI_STATUS_IGNORE);
-  });
-  for (MPI_Request& request : requests) MPI_Cancel(&request);
-  MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
-  return nanoseconds;
-}
 
-double small_allreduce() {
-  double value = 0;
-  return best_nanoseconds(
-      [&] { MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD); });
-}
+  void idle_testany() const {
+    constexpr int kValues = 1024;
+    std::array<MPI_Request, 4> requests{};  // two for each side
+    std::vector<double> room(requests.size() * kValues);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      sides_[i / 2].irecv(&room[i * kValues], kValues, MPI_DOUBLE, MPI_ANY_SOURCE, 1,
+                          MPI_COMM_WORLD, &requests[i]);
+    }
+    show("Idle Testany", 1, 200, [&](size_t side) {
+      int index = 0;
+      int flag = 0;
+      sides_[side].testany(2, &requests[2 * side], &index, &flag, MPI_STATUS_IGNORE);
+    });
+    for (MPI_Request& request : requests) MPI_Cancel(&request);
+    MPI_Waitall(requests.size(), requests.data(), MPI_STATUSES_IGNORE);
+  }
 
-double small_alltoallv(int ranks) {
-  const std::vector<int> counts(ranks, 1);
-  std::vector<int> places(ranks);
-  for (int rank = 0; rank < ranks; ++rank) places[rank] = rank;
-  const std::vector<double> out(ranks);
-  std::vector<double> in(ranks);
-  return best_nanoseconds([&] {
-    MPI_Alltoallv(out.data(), counts.data(), places.data(), MPI_DOUBLE, in.data(), counts.data(),
-                  places.data(), MPI_DOUBLE, MPI_COMM_WORLD);
-  });
-}
+  void small_collectives() const {
+    const std::array<int, 2> counts = {1, 1};
+    const std::array<int, 2> places = {0, 1};
+    const std::array<double, 2> out{};
+    std::array<double, 2> in{};
+    show("Allreduce of 8 bytes", 1, 20, [&](size_t side) {
+      sides_[side].allreduce(out.data(), in.data(), 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    });
+    show("Alltoallv of 8 bytes", 1, 20, [&](size_t side) {
+      sides_[side].alltoallv(out.data(), counts.data(), places.data(), MPI_DOUBLE, in.data(),
+                             counts.data(), places.data(), MPI_DOUBLE, MPI_COMM_WORLD);
+    });
+  }
+
+ private:
+  int rank_;
+  std::array<Calls, 2> sides_ = {library_calls(), Calls{}};
+};
 
 }  // namespace
 
@@ -82,18 +123,19 @@ int main(int argc, char** argv) {
   int ranks = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-  if (ranks < 2) {
-    fmt::print(stderr, "osu_overheads needs two ranks or more\n");
+  if (ranks != 2) {
+    if (rank == 0) fmt::print(stderr, "osu_overheads needs two ranks\n");
     MPI_Finalize();
     return 2;
   }
-  const auto show = [rank](const char* what, double amount) {
-    if (rank == 0) fmt::print("{}: {:.1f}\n", what, amount);
-  };
-  show("MPI_Init, ms", init.count());
-  show("A call in an 8-byte ping-pong, ns", ping_pong(rank));
-  show("An idle Testany, ns", idle_testany());
-  show("An 8-byte Allreduce, ns", small_allreduce());
-  show("An 8-byte Alltoallv, ns", small_alltoallv(ranks));
+  if (rank == 0)
+    fmt::print("# MPI_Init took {:.1f} ms\n# ns a call: the library's own, as loaded\n",
+               init.count());
+  if (argc < 2 || std::string_view(argv[1]) != "--start-only") {
+    const Comparison comparison(rank);
+    for (const int bytes : {8, 16 << 10, 256 << 10, 1 << 20}) comparison.ping_pong(bytes);
+    comparison.idle_testany();
+    comparison.small_collectives();
+  }
   MPI_Finalize();
 }

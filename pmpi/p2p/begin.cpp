@@ -1,5 +1,8 @@
 #include "pmpi/p2p/begin.h"
 
+#include <array>
+#include <bit>
+
 #include "pmpi/datatype/byte_types.h"
 #include "pmpi/p2p/send.h"
 
@@ -21,6 +24,32 @@ bool is_sound(const Message& send) {
   MPI_Count extent = 0;
   PMPI_Type_get_true_extent_x(send.type, &lowest, &extent);
   return lowest != 0;
+}
+
+// Looking at a message costs up to a microsecond in cold code, which a short one would notice. So
+// a rest is remembered by the call's own arguments. A stale entry only sends a message plain.
+OperationPtr begin_coded(const Message& send) {
+  struct Resting {
+    MPI_Comm comm;
+    MPI_Datatype type;
+    int peer;
+    int size_class;
+    policy::Rest* rest;
+  };
+  static std::array<Resting, 256> table{};
+  const int size_class = std::bit_width(static_cast<uint64_t>(send.count));
+  Resting& known = table[static_cast<unsigned>(send.peer * 37 + size_class) % table.size()];
+  if (known.rest != nullptr && known.rest->left > 0 && known.comm == send.comm &&
+      known.type == send.type && known.peer == send.peer && known.size_class == size_class) {
+    --known.rest->left;
+    if (report::wanted()) count_plain_send(send, known.rest->reason);
+    return nullptr;
+  }
+  if (!is_sound(send)) return nullptr;
+  OperationPtr coded = Outgoing(send).begin_coded();
+  if (settings().rules.empty())
+    known = {send.comm, send.type, send.peer, size_class, policy::latest_rest()};
+  return coded;
 }
 
 OperationPtr Outgoing::begin_coded() const {

@@ -38,9 +38,7 @@ struct Outgoing {
 // Whether a send is real traffic of the program. MPI reports what is wrong with any other.
 bool is_sound(const Message& send);
 
-inline OperationPtr begin_coded(const Message& send) {
-  return is_sound(send) ? Outgoing(send).begin_coded() : nullptr;
-}
+OperationPtr begin_coded(const Message& send);
 
 // Sends a plain, packed copy, so that a receive can overwrite the original.
 int post_copy(const Message& send, NativeOperation& operation);

@@ -11,6 +11,9 @@ namespace sluice::pmpi {
 // Zero for arguments that are wrong, so that they reach the MPI library and its own checks.
 inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type) {
   if (count <= 0 || type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return 0;
+  if (type == MPI_DOUBLE) return count * sizeof(double);
+  if (type == MPI_FLOAT) return count * sizeof(float);
+  if (type == MPI_BYTE) return count;
   MPI_Count size = 0;
   PMPI_Type_size_x(type, &size);
   return size > 0 ? count * size : 0;

@@ -15,15 +15,16 @@ using report::Skip;
 struct History {
   uint64_t key = 0;
   bool paid = false;  // the last one was coded, and that was faster
-  uint32_t rest = 0;  // how many go plain before the next look
+  Rest rest{};
   uint32_t last_rest = 0;
-  Skip reason = Skip::not_faster;
 };
 
 namespace {
 
 constexpr uint64_t kLongestRest = 256;
 constexpr uint64_t kLongestRestBytes = 256 << 20;
+
+Rest* latest = nullptr;
 
 History& history_of(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
   static std::array<History, 1024> table;
@@ -40,8 +41,8 @@ History& history_of(Family family, const Mode& mode, const UserBuffer& data, int
 void judge(History& history, const Costs& costs, uint64_t bytes) {
   history.paid = pays(costs, static_cast<double>(bytes));
   if (history.paid) return;
-  history.reason = costs.ratio < 1.05 ? Skip::did_not_shrink : Skip::not_faster;
-  history.rest = history.last_rest;
+  history.rest.reason = costs.ratio < 1.05 ? Skip::did_not_shrink : Skip::not_faster;
+  history.rest.left = history.last_rest;
   const uint64_t longest = std::clamp<uint64_t>(kLongestRestBytes / bytes, 1, kLongestRest);
   history.last_rest = std::min<uint64_t>(2 * history.last_rest + 1, longest);
 }
@@ -54,15 +55,16 @@ std::optional<Plan> skip(Skip reason, const UserBuffer& data) {
 std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuffer& data,
                                  int job_rank) {
   History& history = history_of(family, mode, data, job_rank);
-  if (history.rest > 0) {
-    --history.rest;
-    return skip(history.reason, data);
+  latest = &history.rest;
+  if (history.rest.left > 0) {
+    --history.rest.left;
+    return skip(history.rest.reason, data);
   }
   Plan plan{family, data.coding(mode, settings()), &history};
   // A sample waits for memory at every run, which only a very long message does not notice.
   if (!history.paid || data.size() >= kLongestRestBytes) {
     judge(history, sample_costs(plan.coding, data), data.size());
-    if (!history.paid) return skip(history.reason, data);
+    if (!history.paid) return skip(history.rest.reason, data);
   }
   return plan;
 }
@@ -70,6 +72,7 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
 }  // namespace
 
 std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
+  latest = nullptr;
   if (data.size() < job.min_message_bytes) return skip(Skip::too_small, data);
   if (job_rank == MPI_UNDEFINED) return skip(Skip::unknown_peer, data);
   if (job.paused.load(std::memory_order_relaxed)) return skip(Skip::paused, data);
@@ -79,10 +82,16 @@ std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data
   }
   if (mode.off) return skip(Skip::mode_off, data);
   if (settings().policy == Policy::always) return Plan{family, data.coding(mode, settings())};
-  if (job.hosts.is_neighbour(job_rank)) return skip(Skip::same_host, data);
+  if (job.hosts.is_neighbour(job_rank)) {
+    History& history = history_of(family, mode, data, job_rank);
+    latest = &(history.rest = {kLongestRest, Skip::same_host});
+    return skip(Skip::same_host, data);
+  }
   if (data.on_device()) return skip(Skip::not_accelerated, data);
   return plan_by_cost(family, mode, data, job_rank);
 }
+
+Rest* latest_rest() { return latest; }
 
 void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds) {
   if (plan.history == nullptr) return;

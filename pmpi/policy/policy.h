@@ -4,10 +4,17 @@
 #include <optional>
 
 #include "pmpi/datatype/user_buffer.h"
+#include "pmpi/report.h"
 
 namespace sluice::pmpi::policy {
 
 struct History;
+
+// How many like messages are to go plain without another look, and why.
+struct Rest {
+  uint32_t left = 0;
+  report::Skip reason = report::Skip::not_faster;
+};
 
 struct Plan {
   Family family;
@@ -17,6 +24,9 @@ struct Plan {
 
 // Nothing, and the reason in the report, if `data` is to go plain to this rank of the job.
 std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank);
+
+// The rest that the latest plan() under `auto` went by, if any. A caller may count it down itself.
+Rest* latest_rest();
 
 // How a plan turned out.
 void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds);
