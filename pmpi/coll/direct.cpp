@@ -110,7 +110,7 @@ class Exchange {
     if (call_.family != Family::bcast || !std::exchange(planned_, true)) {
       plan_ = policy::plan(call_.family, call_.mode_for(data), data, to.peer);
     }
-    const OperationPtr coded =
+    OperationPtr coded =
         plan_ ? Send::start(data, *plan_, {to.comm, to.peer, to.tag, to.peer, nullptr, blocking_})
               : nullptr;
     if (!coded) return send_plain(peer, part);

@@ -11,7 +11,8 @@ namespace {
 enum class Buffers : uint8_t { two, one };
 
 int begin_send(const Message& send, Buffers buffers, OperationPtr& operation) {
-  if (is_candidate(send) && (operation = begin_coded(send))) {
+  if (is_candidate(send)) operation = begin_coded(send);
+  if (operation) {
     if (buffers == Buffers::one) operation->release();
     progress::enlist(operation);
     return MPI_SUCCESS;

@@ -68,7 +68,8 @@ int send_init(const Message& message, MPI_Request* request) {
   if (const int code = message.pass_to(init, large_init, native.get()); code != MPI_SUCCESS)
     return code;
   const auto start = [native, send = Outgoing(message)](OperationPtr& operation) {
-    if ((operation = send.begin_coded())) {
+    operation = send.begin_coded();
+    if (operation) {
       operation->poll();
       progress::enlist(operation);
       return MPI_SUCCESS;
@@ -82,7 +83,7 @@ int send_init(const Message& message, MPI_Request* request) {
 
 // A probe would take a synchronous send's first batch, and so end the send too early. A buffered
 // send must fit the space that the program has attached.
-const Message& counted_plain(const Message& message) {
+Message counted_plain(const Message& message) {
   if (report::wanted() && is_candidate(message))
     count_plain_send(message, report::Skip::not_accelerated);
   return message;

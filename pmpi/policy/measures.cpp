@@ -12,8 +12,9 @@ namespace {
 constexpr size_t kShortestTimed = 16 << 10;  // below it, fixed costs would pass for slow coding
 
 double& speed_of(const Coding& coding) {
-  static std::array<std::array<double, 3>, 8> seconds_per_byte{};
-  const size_t kind = coding.mode.ratio > 0 ? 2 : coding.mode.lossy() ? 1 : 0;
+  static std::array<std::array<double, 4>, 8> seconds_per_byte{};
+  const Mode& mode = coding.mode;
+  const size_t kind = mode.ratio > 0 ? 3 : mode.pwrel > 0 ? 2 : mode.lossy() ? 1 : 0;
   return seconds_per_byte.at(static_cast<size_t>(coding.type))[kind];
 }
 

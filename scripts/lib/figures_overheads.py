@@ -48,4 +48,8 @@ def start_up(_corpus: Path) -> Rows:
     for place, command in places():
         pairs = [(milliseconds(command), milliseconds(preloaded(command))) for _ in range(STARTS)]
         plain, sluice = (min(times) for times in zip(*pairs, strict=True))
-        yield {"Where": place, "Plain MPI, ms": f"{plain:.0f}", "Extra, ms": f"{sluice - plain:+.0f}"}
+        yield {
+            "Where": place,
+            "Plain MPI, ms": f"{plain:.0f}",
+            "Extra, ms": f"{sluice - plain:+.0f}",
+        }
