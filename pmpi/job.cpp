@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <thread>
 
 namespace sluice::pmpi {
 namespace {
@@ -40,6 +42,8 @@ void warn(std::string_view message) {
 
 void abort_job(std::string_view message) {
   warn(message);
+  // MPICH's launcher drops output that it has not yet passed on when the abort reaches it.
+  std::this_thread::sleep_for(std::chrono::milliseconds(500));
   PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
   std::abort();
 }

@@ -3,10 +3,10 @@
 #include <array>
 #include <climits>
 #include <map>
+#include <unordered_map>
 #include <vector>
 
 #include "pmpi/datatype/layout.h"
-#include "pmpi/job.h"
 
 namespace sluice::pmpi {
 namespace {
@@ -71,25 +71,7 @@ class TwinBuilder {
   std::map<const Layout*, MPI_Datatype> elements_;
 };
 
-int drop_twin(MPI_Datatype /*type*/, int /*key*/, void* kept, void* /*state*/) {
-  const std::unique_ptr<MPI_Datatype> twin(static_cast<MPI_Datatype*>(kept));
-  return job.started ? PMPI_Type_free(twin.get()) : MPI_SUCCESS;
-}
-
-int twin_key() {
-  static int key = MPI_KEYVAL_INVALID;
-  if (key == MPI_KEYVAL_INVALID) {
-    PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, drop_twin, &key, nullptr);
-  }
-  return key;
-}
-
-MPI_Datatype* twin_of(MPI_Datatype type) {
-  MPI_Datatype* twin = nullptr;
-  int found = 0;
-  PMPI_Type_get_attr(type, twin_key(), static_cast<void*>(&twin), &found);
-  return found != 0 ? twin : nullptr;
-}
+auto& twins = *new std::unordered_map<MPI_Datatype, MPI_Datatype>;
 
 }  // namespace
 
@@ -97,19 +79,20 @@ MPI_Datatype landing_type(MPI_Datatype type) {
   if (type == MPI_DOUBLE || type == MPI_FLOAT || type == MPI_BYTE || type == MPI_INT) return type;
   const auto layout = layout_of(type);
   if (layout->content().uniform || layout->size() == 0) return type;
-
-  MPI_Datatype* twin = twin_of(type);
-  if (twin == nullptr) {
-    twin = new MPI_Datatype(TwinBuilder().build(*layout));
-    PMPI_Type_set_attr(type, twin_key(), twin);
-  }
-  return *twin;
+  const auto [place, added] = twins.try_emplace(type);
+  if (added) place->second = TwinBuilder().build(*layout);
+  return place->second;
 }
 
 void forget_type(MPI_Datatype type) {
   if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) return;
-  if (twin_of(type) != nullptr) PMPI_Type_delete_attr(type, twin_key());
+  if (auto entry = twins.extract(type)) PMPI_Type_free(&entry.mapped());
   forget_layout(type);
+}
+
+void free_twins() {
+  for (auto& entry : twins) PMPI_Type_free(&entry.second);
+  twins.clear();
 }
 
 MPI_Datatype make_run_type(uint64_t bytes) {

@@ -1,4 +1,4 @@
-// Datatypes made of nothing but MPI_BYTE.
+// Datatypes made of nothing but MPI_BYTE. Needs the Turn.
 #pragma once
 
 #include <mpi.h>
@@ -18,6 +18,9 @@ MPI_Datatype landing_type(MPI_Datatype type);
 // Otherwise they would go when the type's last receive completes. MPICH gives up its lock to call
 // an attribute's callback, and there that lets a second thread into UCX.
 void forget_type(MPI_Datatype type);
+
+// At the end of the job, or MPICH warns of leaked handles.
+void free_twins();
 
 // A committed type of so many bytes, however many. The caller frees it.
 MPI_Datatype make_run_type(uint64_t bytes);

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <random>
 
+#include "pmpi/datatype/byte_types.h"
 #include "pmpi/job.h"
 #include "pmpi/module.h"
 #include "pmpi/p2p/first_batch.h"
@@ -61,6 +62,7 @@ int end_job(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
   intercept_traffic(false);
   if (job.frames_possible) progress::finish();
   requests::free_spares();
+  free_twins();
   report::write(job.own_comm);
   job.started = false;
   job.transport.reset();

@@ -43,6 +43,11 @@ pmpi_test(scale          openmpi 3  lossless 16k Scale.*)
 pmpi_test(scale          mpich   2  abs:1e-3 16k Scale.*)
 
 
+pmpi_test(no-leaks mpich 2 lossless 0 Datatypes.* --seed=4)
+if(TEST pmpi.no-leaks.mpich)
+  set_tests_properties(pmpi.no-leaks.mpich PROPERTIES FAIL_REGULAR_EXPRESSION "leaked handle")
+endif()
+
 set(collectives Collectives.*:Sums.*)
 set(lossy_bcast SLUICE_MODE_BCAST=abs:1e-3)
 pmpi_test(collectives-lossless openmpi 3  lossless 16k ${collectives})
