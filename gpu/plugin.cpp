@@ -27,9 +27,18 @@ class Plugin final : public Gpu {
   }
 
   void copy(Source from, Target to, AfterStream after) const override {
-    const Lease context(gpu_for(from.place, to.place), after);
-    runtime::copy(from.bytes.data(), from.bytes.size(), to.bytes.data(), context->code);
-    runtime::finish(context->code);
+    const int gpu = gpu_for(from.place, to.place);
+    const auto copy_on = [&](runtime::Stream stream) {
+      runtime::copy(from.bytes.data(), from.bytes.size(), to.bytes.data(), stream);
+      runtime::finish(stream);
+    };
+    try {
+      copy_on(Lease(gpu, after)->code);
+    } catch (const Error&) {
+      // A full GPU has no room even for a stream, and the CPU needs copies to take over.
+      const runtime::UseGpu use(gpu);
+      copy_on(after.value_or(nullptr));
+    }
   }
 
   [[nodiscard]] Range range(Source values, Type type, const FillValues& fill,

@@ -74,7 +74,10 @@ void release(void* memory, bool /*pinned*/) noexcept {
   munmap(allocation.pages, allocation.bytes + kPage);
 }
 
-Stream make_stream() { return nullptr; }
+Stream make_stream() {
+  if (emulated_gpu.out_of_memory) throw Error(Cause::device, "the emulated GPU has no stream left");
+  return nullptr;
+}
 Event make_event() { return nullptr; }
 void destroy_stream(Stream /*stream*/) noexcept {}
 void destroy_event(Event /*event*/) noexcept {}
