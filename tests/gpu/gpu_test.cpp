@@ -396,7 +396,7 @@ TEST(Gpu, HandsOverToTheCpuWithOneWarning) {
   EXPECT_TRUE(same(frames.fetch(), expected.frames));
   EXPECT_EQ(encoder.totals().cuda_bytes, kChunkBytes);
 
-  emulated()->launches_left = -1;
+  // Launches keep failing, since earlier tests may have left contexts that need no more memory.
   emulated()->out_of_memory = true;
   const Encoded by_chunk = encode(kLossyOnGpu, message);
   EXPECT_TRUE(same(by_chunk.frames, expected.frames));
@@ -404,6 +404,7 @@ TEST(Gpu, HandsOverToTheCpuWithOneWarning) {
   EXPECT_EQ(decode_buffer(frames.bytes(), values.bytes(), DeviceKind::cuda), DeviceKind::cpu);
   EXPECT_TRUE(same(values.fetch(), decode(expected.frames)));
   emulated()->out_of_memory = false;
+  emulated()->launches_left = -1;
 
   EXPECT_EQ(testing::internal::GetCapturedStderr(),
             "sluice: warning: an emulated launch failed; the CPU takes over\n");
