@@ -18,7 +18,7 @@ Placed<Span> placed(Span bytes) {
   return {bytes, bytes.empty() ? Place{} : place_of(bytes.data())};
 }
 
-// The kernels have yet to run on a real GPU, so until then they must be asked for by name.
+// Until scripts/test-gpu has passed whole on a real GPU, the kernels must be asked for by name.
 constexpr bool kAutoChoosesGpu = false;
 
 bool wants_gpu(DeviceKind device, Place first, Place second = {}) {
