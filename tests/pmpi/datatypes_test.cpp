@@ -346,6 +346,28 @@ TEST(Datatypes, ColumnsOfAMatrix) {
   MPI_Type_free(&strided);
 }
 
+// Their twins belong to no handle that the program ever frees.
+TEST(Datatypes, PredefinedTypesWithOddElements) {
+  struct Pair {
+    double value;
+    int index;
+  };
+  std::vector<Pair> pairs(4000);
+  std::vector<long double> longs(4000);
+  if (rank() == 0) {
+    pairs.back() = {2.5, 7};
+    longs.back() = 1.0L / 3;
+    MPI_Send(pairs.data(), 4000, MPI_DOUBLE_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Send(longs.data(), 4000, MPI_LONG_DOUBLE, 1, 0, MPI_COMM_WORLD);
+    expect_compressed("send", 4000 * (12 + sizeof(long double)));
+  } else if (rank() == 1) {
+    MPI_Recv(pairs.data(), 4000, MPI_DOUBLE_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Recv(longs.data(), 4000, MPI_LONG_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    EXPECT_TRUE(pairs.back().value == 2.5 && pairs.back().index == 7 && pairs[0].index == 0);
+    EXPECT_EQ(longs.back(), 1.0L / 3);
+  }
+}
+
 TEST(Datatypes, AbsoluteAddressesAndAPartlyFilledElement) {
   constexpr int kCount = 50'000;
   Array values = rank() == 0 ? Array::of(Kind::f64, 1, kCount) : Array::room(Kind::f64, kCount + 9);
