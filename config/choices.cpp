@@ -45,7 +45,7 @@ constexpr auto kPolicyWords = std::to_array<Word<Policy>>({
 constexpr auto kCodecWords = std::to_array<Word<Codec>>({
     {"auto", Codec::automatic},
     {"pack", Codec::pack},
-    {"huffman"},
+    {"huffman", Codec::huffman},
     {"multilevel"},
     {"zfp"},
 });

@@ -26,7 +26,7 @@ enum class Type : uint8_t { bytes, f32, f64, f16, bf16 };
 inline constexpr size_t kTypeCount = 5;
 
 enum class Policy : uint8_t { automatic, always, estimate };
-enum class Codec : uint8_t { automatic, pack };
+enum class Codec : uint8_t { automatic, pack, huffman };
 enum class DeviceKind : uint8_t { automatic, cpu, cuda };
 enum class TransportKind : uint8_t { mpi };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };

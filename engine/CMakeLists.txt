@@ -13,6 +13,17 @@ add_library(sluice_engine STATIC
   sample.cpp
   targets.cpp
   verification.cpp
+  huffman/axes.cpp
+  huffman/book_keeper.cpp
+  huffman/codebook.cpp
+  huffman/decoder.cpp
+  huffman/dictionary.cpp
+  huffman/encoder.cpp
+  huffman/free_grid.cpp
+  huffman/layout.cpp
+  huffman/lists.cpp
+  huffman/lorenzo.cpp
+  huffman/tile_writer.cpp
   pack/codec.cpp
   pack/escapes.cpp
   pack/planner.cpp
@@ -32,6 +43,10 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_source_files_properties(cuda.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_LIBRARIES_FROM_COMMAND="${libraries}")
+
+# For scripts/figures; not installed.
+add_executable(huffman-books huffman/book_figures.cpp)
+target_link_libraries(huffman-books PRIVATE sluice_engine)
 
 # The C interface, libsluice-engine.so.
 add_library(sluice_c SHARED c_interface.cpp)

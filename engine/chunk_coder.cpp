@@ -4,7 +4,13 @@ namespace sluice {
 
 double Coded::bound() const {
   if (bytes == 0 || !pack::is_grid(plan.mapping) || plan.exact) return 0;
+  if (free_bound > 0) return free_bound;
   return power_of_two(plan.exponent) / (plan.coarse_tiles > 0 ? 1 : 2);
+}
+
+huffman::Written ChunkCoder::encode(const pack::Plan& plan) const {
+  if (huffman != nullptr) return huffman->encode(plan, chunk, payload);
+  return {device.encode(plan, chunk, payload)};
 }
 
 Coded ChunkCoder::code(std::optional<int> exponent) const {
@@ -19,11 +25,11 @@ Coded ChunkCoder::code(const pack::Estimate& estimate) const {
   Coded best;
   // The sample may have missed values that the grid cannot hold.
   for (pack::Plan plan = estimate.plan;; plan = pack::widen(plan)) {
-    const pack::Packed packed = device.encode(plan, chunk, payload);
+    const huffman::Written packed = encode(plan);
     const bool better = packed.bytes != 0 && (best.bytes == 0 || packed.bytes < best.bytes);
-    if (better) best = {plan, packed.bytes};
+    if (better) best = {plan, packed.bytes, packed.bound};
     if (pack::is_grid(plan.mapping) && (packed.bytes == 0 || packed.listed > expected)) continue;
-    if (!better && best.bytes != 0) best.bytes = device.encode(best.plan, chunk, payload).bytes;
+    if (!better && best.bytes != 0) best.bytes = encode(best.plan).bytes;
     return best;
   }
 }

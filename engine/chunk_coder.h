@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/device.h"
+#include "engine/huffman/encoder.h"
 #include "engine/pack/planner.h"
 
 namespace sluice {
@@ -10,6 +11,7 @@ namespace sluice {
 struct Coded {
   pack::Plan plan{};
   size_t bytes = 0;
+  double free_bound = 0;  // set if it rounded to a free grid, and not to the plan's
 
   // No value moved further.
   [[nodiscard]] double bound() const;
@@ -19,12 +21,15 @@ struct ChunkCoder {
   const Device& device;
   pack::Planner& planner;  // has looked at the chunk
   Bytes chunk;
-  MutableBytes payload;  // a payload that does not fit here is not worth having
+  MutableBytes payload;                 // a payload that does not fit here is not worth having
+  huffman::Encoder* huffman = nullptr;  // without it, the device codes pack
 
   // Rounds to multiples of 2^exponent; lossless without one.
   [[nodiscard]] Coded code(std::optional<int> exponent) const;
 
   [[nodiscard]] Coded code(const pack::Estimate& estimate) const;
+
+  [[nodiscard]] huffman::Written encode(const pack::Plan& plan) const;
 };
 
 }  // namespace sluice

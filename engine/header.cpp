@@ -15,6 +15,7 @@ constexpr uint16_t kMagic = 0xf5a7;
 constexpr uint8_t kVersion = 1;
 constexpr uint8_t kStored = 0;
 constexpr uint8_t kPack = 1;
+constexpr uint8_t kHuffman = 2;
 constexpr uint8_t kChecksumFlag = 1;
 // By their number in a frame.
 constexpr std::array kTypes{Type::bytes, Type::f32, Type::f64, Type::f16, Type::bf16};
@@ -57,6 +58,7 @@ bool valid_pack(const Wire& wire, pack::Mapping mapping) {
   const size_t width = pack::element_bytes(mapping);
   if (wire.lag > pack::kMaxLag || wire.raw_bytes == 0) return false;
   if (wire.row != 0 && (wire.row < pack::kMinRow || wire.row > pack::kMaxRow)) return false;
+  if (wire.codec == kHuffman && (wire.lag | wire.row) != 0) return false;
   if (!pack::is_grid(mapping)) return wire.exponent == 0 && wire.bound == 0;
   return pack::type_of(mapping) == kTypes[wire.type] &&
          wire.exponent >= pack::min_exponent(width) && wire.exponent <= pack::max_exponent(width) &&
@@ -90,7 +92,7 @@ Header parse_header(Bytes bytes) {
   const auto wire = load<Wire>(bytes.data());
   if (wire.magic != kMagic) throw_damaged_frame("it does not start as a frame does");
   require_known(wire.version == kVersion, "version", wire.version);
-  require_known(wire.codec <= kPack, "codec", wire.codec);
+  require_known(wire.codec <= kHuffman, "codec", wire.codec);
   require_known(wire.type < kTypes.size(), "type", wire.type);
   require_known(wire.flags <= kChecksumFlag, "flags", wire.flags);
   pack::Parameters parameters{.predictor = {wire.lag, wire.row}, .exponent = wire.exponent};
@@ -99,7 +101,8 @@ Header parse_header(Bytes bytes) {
   const double pwrel =
       pack::is_tapered(parameters.mapping) ? power_of_two(-1 - parameters.digits) : 0;
   if (!valid(wire, parameters.mapping)) throw_damaged_frame("its header contradicts itself");
-  return {{kTypes[wire.type], Codec::pack, wire.codec == kStored, wire.raw_bytes, wire.frame_bytes,
+  const Codec codec = wire.codec == kHuffman ? Codec::huffman : Codec::pack;
+  return {{kTypes[wire.type], codec, wire.codec == kStored, wire.raw_bytes, wire.frame_bytes,
            std::bit_cast<double>(wire.bound), pwrel},
           wire.flags == kChecksumFlag,
           parameters};
@@ -122,7 +125,7 @@ void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
   wire.raw_bytes = static_cast<uint32_t>(header.raw_bytes);
   wire.frame_bytes = static_cast<uint32_t>(header.frame_bytes);
   if (!header.stored) {
-    wire.codec = kPack;
+    wire.codec = header.codec == Codec::huffman ? kHuffman : kPack;
     wire.mapping = pack::mapping_number(header.pack);
     wire.lag = static_cast<uint8_t>(header.pack.predictor.lag);
     wire.row = static_cast<uint16_t>(header.pack.predictor.row);

@@ -10,7 +10,7 @@ inline constexpr size_t kFrameAlignment = 16;
 
 struct Header : FrameInfo {
   bool checksum = false;
-  pack::Parameters pack{};
+  pack::Parameters pack{};  // huffman has the same, but keeps its predictor in the payload
 };
 
 // Throws as read_frame_header() does.

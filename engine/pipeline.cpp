@@ -6,11 +6,19 @@
 
 #include "config/error.h"
 #include "engine/fp_environment.h"
+#include "engine/huffman/decoder.h"
 #include "engine/rate_control.h"
 #include "engine/verification.h"
 
 namespace sluice {
 namespace {
+
+// The bound that huffman may use in full, with any step; or 0. Under ratio:N the size sets the
+// step.
+double free_bound(const Coding& coding) {
+  if (coding.binary_step || coding.mode.ratio > 0) return 0;
+  return absolute_bound(coding.mode, coding.range);
+}
 
 // Decodes a frame that was just made, and returns its largest error.
 double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
@@ -36,6 +44,7 @@ struct Encoder::State {
   pack::Planner planner;
   std::optional<int> exponent;
   std::optional<RateControl> rate;
+  std::unique_ptr<huffman::Encoder> huffman;
   EncodeTotals totals;
 
   State(const Coding& coding, uint64_t bytes)
@@ -45,7 +54,11 @@ struct Encoder::State {
         pwrel(coding.mode.pwrel),
         message_bytes(bytes),
         planner(coding.type, coding.fill, coding.shape, coding.fields, bytes, pwrel) {
-    if (find_device(coding.device).kind() == DeviceKind::cuda && gpu_codes(type, coding.mode))
+    if (coding.codec == Codec::huffman) {
+      huffman = std::make_unique<huffman::Encoder>(coding.shape, coding.fields, free_bound(coding));
+    }
+    if (find_device(coding.device).kind() == DeviceKind::cuda && !huffman &&
+        gpu_codes(type, coding.mode))
       cuda.emplace();
     if (type == Type::bytes || !coding.mode.lossy()) return;
     exponent = pack::exponent_for(coding.mode, coding.range, width_of(type));
@@ -72,8 +85,10 @@ struct Encoder::State {
     // A coded frame must be shorter than a stored one.
     const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
     planner.look_at(chunk);
+    if (huffman) huffman->next_chunk();
     const Device& device = cuda ? *cuda : cpu_device();
-    const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room)};
+    const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room),
+                           huffman.get()};
     const Coded coded = rate ? rate->code(coder, totals) : coder.code(exponent);
     if (cuda && coded.bytes != 0 && !cuda->failed()) totals.cuda_bytes += chunk.size();
     return coded;
@@ -82,8 +97,10 @@ struct Encoder::State {
   size_t finish(const Coded& coded, Bytes chunk, MutableBytes frame) {
     const bool stored = coded.bytes == 0;
     if (stored) std::ranges::copy(chunk, frame.data() + kFrameHeaderBytes);
-    Header header{{type, Codec::pack, stored, chunk.size(), 0, coded.bound()}, checksum};
+    const Codec codec = huffman ? Codec::huffman : Codec::pack;
+    Header header{{type, codec, stored, chunk.size(), 0, coded.bound()}, checksum};
     header.pack = static_cast<const pack::Parameters&>(coded.plan);
+    if (huffman) header.pack.predictor = {0, 0};
     seal_frame(header, stored ? chunk.size() : coded.bytes, frame);
     if (verify)
       totals.largest_error = std::max(totals.largest_error, verify_frame(frame, chunk, pwrel));
@@ -127,6 +144,9 @@ FrameInfo decode_frame(Bytes bytes, MutableBytes out) {
   const Bytes payload = bytes.first(header.frame_bytes).subspan(kFrameHeaderBytes);
   if (header.stored) {
     std::ranges::copy(payload.first(header.raw_bytes), out.data());
+  } else if (header.codec == Codec::huffman) {
+    in_default_fp_environment(
+        [&] { huffman::decode(header.pack, payload, out.first(header.raw_bytes)); });
   } else {
     const size_t used = cpu_device().decode(header.pack, payload, out.first(header.raw_bytes));
     if (round_up(used, kFrameAlignment) != payload.size()) {

@@ -28,7 +28,13 @@ struct Coding {
   // What the caller adds around the frames, which ratio:N counts as part of the size.
   uint64_t message_overhead = 0;
   uint64_t frame_overhead = 0;
+  bool binary_step = false;  // huffman too must round to a power of two, as pack always does
 };
+
+// For what is stored, size matters more than speed. In a Coding, `automatic` means pack.
+constexpr Codec codec_for_storage(Codec asked) {
+  return asked == Codec::automatic ? Codec::huffman : asked;
+}
 
 struct EncodeTotals {
   uint64_t raw_bytes = 0;

@@ -19,7 +19,25 @@ size_t frame_bytes(const pack::Estimate& estimate, size_t chunk_bytes) {
   return kFrameHeaderBytes + std::min(estimate.bytes + tables + masks, chunk_bytes);
 }
 
+// A sample of values tells too little about entropy, so this codes a few whole chunks.
+double huffman_ratio(Coding coding, Bytes values, bool lossy) {
+  coding.mode.ratio = 0;
+  if (!lossy) coding.mode = {};
+  coding.device = DeviceKind::cpu;
+  coding.verify = coding.checksum = false;
+  const size_t chunks = std::max<size_t>(1, values.size() / kChunkBytes);
+  const size_t taken = std::min(chunks, std::clamp<size_t>(chunks / 16, 3, 16));
+  const size_t each = std::min(kChunkBytes, values.size());
+  Encoder encoder(coding, values.size());
+  std::vector<std::byte> frame(frame_capacity(each));
+  for (size_t i = 0; i < taken; ++i) {
+    encoder.encode(values.subspan((2 * i + 1) * chunks / (2 * taken) * kChunkBytes, each), frame);
+  }
+  return static_cast<double>(taken * each) / static_cast<double>(encoder.totals().frame_bytes);
+}
+
 double sampled_ratio(const Coding& coding, Bytes values, std::optional<int> exponent) {
+  if (coding.codec == Codec::huffman) return huffman_ratio(coding, values, exponent.has_value());
   pack::Planner planner(coding.type, coding.fill, coding.shape, coding.fields, values.size(),
                         coding.mode.pwrel);
   const size_t chunks = divide_up(values.size(), kChunkBytes);

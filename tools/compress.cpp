@@ -62,6 +62,7 @@ Error naming_the_output(const Error& error, const std::string& hidden, const std
 Result compress(const ArrayOptions& options, const std::string& in, const std::string& out) {
   const InputFile file(in);
   Array array = find_array(file, options);
+  array.coding.codec = codec_for_storage(array.coding.codec);
   if (OutputFile::is_stream(out)) {
     throw Error(Cause::io, fmt::format("cannot write {}: the output must be a regular file", out));
   }

@@ -14,6 +14,13 @@ std::optional<Skip> why_stored(const Mode& mode, bool within_host) {
   return std::nullopt;
 }
 
+// Partial sums add without error only on a grid whose step is a power of two.
+Coding coding_for(const Call& call, const UserBuffer& data, const Mode& mode) {
+  Coding coding = data.coding(mode, settings());
+  coding.binary_step = call.family == Family::reduce;
+  return coding;
+}
+
 }  // namespace
 
 void Courier::send(int rank, const Parcel& parcel) {
@@ -54,7 +61,7 @@ Packer::Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host)
     : call_(call),
       data_(std::move(data)),
       stored_(why_stored(mode, within_host)),
-      encoder_(data_.coding(stored_ ? Mode{} : mode, settings()), data_.size()) {}
+      encoder_(coding_for(call, data_, stored_ ? Mode{} : mode), data_.size()) {}
 
 Parcel Packer::next() {
   const UserBuffer chunk = chunk_of(data_, index_++);

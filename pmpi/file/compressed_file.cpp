@@ -104,6 +104,7 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
         .family = Family::file_write, .type = buffer.layout().content().type, .file = name_};
     const bool estimates = settings().policy == Policy::estimate;
     write.coding = buffer.coding(estimates ? Mode{} : settings().mode_for(traffic), settings());
+    write.coding.codec = codec_for_storage(write.coding.codec);
     write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
     write.placement = view_.placement(position);
   }

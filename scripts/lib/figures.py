@@ -10,7 +10,8 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-import figures_application  # noqa: F401 (these add their sections)
+import codec_figures  # noqa: F401 (these add their sections)
+import figures_application  # noqa: F401
 import figures_collectives  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401

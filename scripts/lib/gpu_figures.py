@@ -33,7 +33,7 @@ def ask(*command: str | Path) -> dict[str, float]:
 
 def measure(sluice: Path, array: Path, folder: Path) -> list[float]:
     """Bench the array, tiled and cut, at the step that a bound of 1e-3 of its range gives."""
-    step = ask(sluice, "compress", "--mode", "rel:1e-3", array, folder / "packed")
+    step = ask(sluice, "compress", "--codec=pack", "--mode", "rel:1e-3", array, folder / "packed")
     values = array.read_bytes()
     figures = []
     for size, keys in (GIB, LARGE), (MIB, SMALL):

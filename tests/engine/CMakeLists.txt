@@ -1,7 +1,8 @@
-add_executable(engine_test frames_test.cpp halves_test.cpp promises_test.cpp)
+add_executable(engine_test frames_test.cpp halves_test.cpp huffman_test.cpp promises_test.cpp)
 target_link_libraries(engine_test PRIVATE sluice_engine sluice_c GTest::gtest_main)
 target_compile_definitions(engine_test PRIVATE
   SLUICE_SAMPLE_FRAMES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1.bin"
+  SLUICE_SAMPLE_HUFFMAN="${CMAKE_CURRENT_SOURCE_DIR}/huffman-v1.bin"
   SLUICE_SAMPLE_PWREL_AND_HALVES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1-pwrel-halves.bin")
 target_compile_options(engine_test PRIVATE -O1)
 gtest_discover_tests(engine_test)
@@ -9,3 +10,7 @@ gtest_discover_tests(engine_test)
 add_executable(engine_targets_check targets_check.cpp)
 target_link_libraries(engine_targets_check PRIVATE sluice_engine)
 add_test(NAME Targets.GiveTheReferenceBytes COMMAND engine_targets_check)
+
+add_test(NAME Huffman.TheGeneratorGivesTheDictionary
+  COMMAND sh -c "python3 make_dictionary.py | cmp - dictionary.inc"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/engine/huffman)

@@ -80,7 +80,8 @@ TEST(Halves, EveryValueKeepsThePromises) {
   for (uint64_t seed = 0; seed < 1500 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
-    const Coding coding = random_coding(random);
+    Coding coding = random_coding(random);
+    coding.codec = kCodecs[seed % kCodecs.size()];
     std::vector<uint16_t> halves(seed < 100 ? 65536 + seed * 1001 : seed - 100);
     std::iota(halves.begin(), halves.end(), static_cast<uint16_t>(random()));
     // In order they need no rounding to shrink.

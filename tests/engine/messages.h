@@ -6,6 +6,8 @@
 
 namespace sluice::test {
 
+inline constexpr std::array kCodecs{Codec::pack, Codec::huffman};
+
 struct Encoded {
   Buffer frames;
   EncodeTotals totals;

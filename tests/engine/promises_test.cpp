@@ -67,7 +67,11 @@ void check_random_case(uint64_t seed, size_t count, double pwrel = 0) {
   if (random() % 4 == 0) coding.shape = {count, random() % 200, random() % 5};
   coding.mode.pwrel = pwrel;
   SCOPED_TRACE(seed);
-  expect_promises(random_field<Real>(random, count), coding, seed % 64);
+  const std::vector<Real> values = random_field<Real>(random, count);
+  for (const Codec codec : kCodecs) {
+    coding.codec = codec;
+    expect_promises(values, coding, seed % 64);
+  }
 }
 
 TEST(Promises, HoldForEveryLengthAlignmentAndMode) {
@@ -88,17 +92,21 @@ TEST(Promises, HoldUnderPwrelAloneAndWithOtherLimits) {
   }
 }
 
-TEST(Promises, BytesAreExactAtAnyLengthAndIntegersShrink) {
+class EachCodec : public testing::TestWithParam<Codec> {};
+INSTANTIATE_TEST_SUITE_P(Promises, EachCodec, testing::ValuesIn(kCodecs),
+                         [](const auto& each) { return std::string(name_of(each.param)); });
+
+TEST_P(EachCodec, BytesAreExactAtAnyLengthAndIntegersShrink) {
   std::vector<int32_t> ints(80000);
   for (size_t i = 0; i < ints.size(); ++i) ints[i] = static_cast<int32_t>(3 * i + i * i % 5);
   for (const Buffer& whole : {bytes_of(ints), bytes_of(terrain<double>(40000))}) {
     for (size_t size = 0; size < whole.size(); size += size < 300 ? 1 : 9973) {
       const Buffer part(whole.data(), whole.data() + size);
-      ASSERT_EQ(decode(encode({.mode = {.abs = 100}}, part).frames), part);
+      ASSERT_EQ(decode(encode({.mode = {.abs = 100}, .codec = GetParam()}, part).frames), part);
     }
-    EXPECT_LT(encode({}, whole).frames.size(), whole.size() * 9 / 10);
+    EXPECT_LT(encode({.codec = GetParam()}, whole).frames.size(), whole.size() * 9 / 10);
   }
-  EXPECT_LT(encode({}, bytes_of(ints)).frames.size(), ints.size());
+  EXPECT_LT(encode({.codec = GetParam()}, bytes_of(ints)).frames.size(), ints.size());
 }
 
 void flush_to_zero() {
@@ -107,14 +115,15 @@ void flush_to_zero() {
 #endif
 }
 
-TEST(Promises, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
+TEST_P(EachCodec, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
   const std::array modes{Mode{}, Mode{.abs = 0.01}, Mode{.rel = 1e-4}, Mode{.ratio = 5},
                          Mode{.pwrel = 1e-3}};
   const std::array roundings{FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
   for (uint64_t seed = 0; seed < 120; ++seed) {
     Random random(seed);
     const Coding coding{.type = seed < 60 ? Type::f32 : Type::f64,
-                        .mode = modes[seed % modes.size()]};
+                        .mode = modes[seed % modes.size()],
+                        .codec = GetParam()};
     const Buffer message = seed < 60 ? bytes_of(random_field<float>(random, 9000))
                                      : bytes_of(random_field<double>(random, 9000));
     const Buffer frames = encode(coding, message).frames;
@@ -131,20 +140,23 @@ TEST(Promises, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
   }
 }
 
-TEST(Promises, RoundedDataDoesNotMoveAgain) {
-  const Coding coding{.type = Type::f64, .mode = {.abs = 0.03}};
+TEST_P(EachCodec, RoundedDataDoesNotMoveAgain) {
+  const Coding coding{.type = Type::f64, .mode = {.abs = 0.03}, .codec = GetParam()};
   const Buffer message = bytes_of(terrain<double>(50000));
   const Buffer once = decode(encode(coding, message).frames);
   EXPECT_NE(once, message);
   EXPECT_EQ(decode(encode(coding, once).frames), once);
 }
 
-TEST(Ratio, IsNeverOverAndCloseFromOneMiB) {
+TEST_P(EachCodec, RatioIsNeverOverAndCloseFromOneMiB) {
   for (const size_t count : {4000, 65537, 262144, 700001}) {
     for (const double ratio : {2.5, 4.0, 8.0, 16.0, 50.0}) {
       for (const Type type : {Type::f32, Type::f64}) {
-        const Coding coding{
-            .type = type, .mode = {.ratio = ratio}, .message_overhead = 40, .frame_overhead = 24};
+        const Coding coding{.type = type,
+                            .mode = {.ratio = ratio},
+                            .codec = GetParam(),
+                            .message_overhead = 40,
+                            .frame_overhead = 24};
         const Buffer message =
             type == Type::f32 ? bytes_of(terrain<float>(count)) : bytes_of(terrain<double>(count));
         const EncodeTotals totals = encode(coding, message).totals;
@@ -158,8 +170,8 @@ TEST(Ratio, IsNeverOverAndCloseFromOneMiB) {
   }
 }
 
-TEST(Ratio, GivesWayToABoundAndSaysSo) {
-  const Coding coding{.type = Type::f32, .mode = {.abs = 1e-4, .ratio = 16}};
+TEST_P(EachCodec, RatioGivesWayToABoundAndSaysSo) {
+  const Coding coding{.type = Type::f32, .mode = {.abs = 1e-4, .ratio = 16}, .codec = GetParam()};
   const EncodeTotals totals = encode(coding, bytes_of(terrain<float>(90000))).totals;
   EXPECT_TRUE(totals.over_ratio);
   EXPECT_LE(totals.largest_bound, 1e-4);

@@ -247,6 +247,11 @@ TEST(Gpu, LeavesPwrelAndHalvesToTheCpu) {
   }
 }
 
+TEST(Gpu, LeavesHuffmanToTheCpu) {
+  expect_the_cpu_to_code({.type = Type::f32, .mode = {.abs = 0.1}, .codec = Codec::huffman},
+                         bytes_of(terrain<float>(70'001)));
+}
+
 TEST(Gpu, FindsFramesThatHoldFrames) {
   const Buffer inner = encode(kLossy, terrain_of(4000)).frames;
   Random random(1);

@@ -186,7 +186,7 @@ class Checks(FileTest):
         found = self.json("inspect", "packed")
         self.assertEqual(made.pop("device"), "cpu")
         self.assertEqual({key: found[key] for key in made}, made)
-        self.assertEqual((found["codec"], found["frames"]), ("pack", 5))
+        self.assertEqual((found["codec"], found["frames"]), ("huffman", 5))
 
     def test_verify_finds_broken_promises(self):
         self.sluice("compress", "--mode", "abs:0.01", WAVE, "packed")
@@ -224,7 +224,7 @@ class Checks(FileTest):
     def test_bench(self):
         self.refused(2, "nothing to time", "bench", "--mode=off", WAVE)
         result = self.json("bench", "--mode", "abs:0.01", WAVE)
-        stored = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
+        stored = self.json("compress", "--codec=pack", "--mode", "abs:0.01", WAVE, "packed")
         self.assertTrue(stored["ratio"] < result["ratio"] < stored["ratio"] * 1.1)
         self.assertTrue(0 < result["largest_error"] <= 0.01)
         for key in ["encode_gbs", "decode_gbs", "memcpy_gbs"]:
@@ -234,7 +234,7 @@ class Checks(FileTest):
         """A copy of the command finds no plugin, and then the emulated GPU beside it."""
         Path("bin").mkdir()
         program = shutil.copy(SLUICE, "bin")
-        words = ["--device", "cuda", "--mode", "rel:1e-3", WAVE]
+        words = ["--device", "cuda", "--codec=pack", "--mode", "rel:1e-3", WAVE]
         self.refused(1, "is not installed", "compress", *words, "x", program=program)
         if "EMULATED_GPU" not in os.environ:
             self.skipTest("this build has no emulated GPU")
@@ -243,6 +243,10 @@ class Checks(FileTest):
         on_cpu = self.json("compress", *words[2:], "cpu")
         self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
         self.assertEqual(on_cpu["device"], "cpu")
+        # A GPU hands huffman to the CPU.
+        handed = self.json("compress", *words[:2], *words[3:], "gpu", program=program)
+        self.assertEqual(handed, self.json("compress", *words[3:], "cpu"))
+        self.assertGreater(handed["ratio"], on_gpu["ratio"])
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
 

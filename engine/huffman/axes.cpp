@@ -1,0 +1,119 @@
+#include "engine/huffman/axes.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "engine/huffman/loops.h"
+#include "engine/pack/word_sample.h"
+
+namespace sluice::huffman {
+namespace {
+
+constexpr size_t kRun = 16;
+constexpr size_t kLeastRuns = 4;
+constexpr size_t kMostRuns = 32;
+constexpr size_t kSearchEvery = 16;  // chunks
+constexpr size_t kMostMultiples = 512;
+
+// Grows as the bits that the residuals of a sample take. It samples the words from `first` on.
+uint32_t misfit(PaddedWords& padded, const Predictor& predictor, size_t runs, size_t first = 0) {
+  const size_t count = padded.count();
+  if (predictor.reach() > std::min<size_t>(count, UINT16_MAX)) return UINT32_MAX;
+  const uint32_t* words = padded.for_predictor(predictor) + first;
+  const size_t length = std::min(kRun, count - first);
+  std::array<uint32_t, kRun * kMostRuns> residuals;
+  for (size_t run = 0; run < runs; ++run) {
+    const size_t at = pack::spread(run, runs, count - first - length);
+    take_differences(predictor, words + at, length, &residuals[run * length]);
+  }
+  return vectorised([&] {
+    uint32_t total = 0;
+    for (size_t i = 0; i < runs * length; ++i) {
+      const auto residual = static_cast<float>(static_cast<int32_t>(residuals[i]));
+      total += std::bit_cast<uint32_t>(std::abs(residual) + 0.5F) >> 16;
+    }
+    return total;
+  });
+}
+
+// What was found as a row is either one, with a plane as a multiple, or a plane of shorter rows.
+size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
+  const size_t half = words.count() / 2;
+  const Predictor flat = Predictor{}.with(lag).with(row);
+  // A distance does nothing for the words before it, so the shorter of two equals wins.
+  const auto score = [&](size_t distance, size_t runs, uint64_t without) {
+    const uint64_t with = misfit(words, flat.with(distance), runs, half);
+    return std::pair{with * (words.count() - distance) + without * distance, distance};
+  };
+  std::vector<std::pair<uint64_t, size_t>> scores;
+  const uint32_t rough = misfit(words, flat, kLeastRuns, half);
+  for (size_t k = 4; k <= kMostMultiples; ++k) {
+    if (k * row <= half) scores.push_back(score(k * row, kLeastRuns, rough));
+    if (k <= row / 4 && row % k == 0 && row <= half) {
+      scores.push_back(score(row / k, kLeastRuns, rough));
+    }
+  }
+  const size_t finalists = std::min<size_t>(scores.size(), 8);
+  std::ranges::partial_sort(scores, scores.begin() + static_cast<ptrdiff_t>(finalists));
+  const uint32_t fine = misfit(words, flat, kMostRuns, half);
+  std::pair<uint64_t, size_t> best{UINT64_MAX, 0};
+  for (size_t i = 0; i < finalists; ++i) {
+    best = std::min(best, score(scores[i].second, kMostRuns, fine));
+  }
+  return best.second;
+}
+
+}  // namespace
+
+const uint32_t* PaddedWords::for_predictor(const Predictor& predictor) {
+  const size_t reach = std::max(predictor.reach(), zeros_);
+  std::fill(words_ - reach, words_ - zeros_, 0);
+  zeros_ = reach;
+  return words_;
+}
+
+Axes::Axes(const std::vector<uint64_t>& shape, size_t fields) : distances_{fields}, lag_(fields) {
+  size_t distance = fields;
+  for (size_t rank = shape.size(); rank > 1; --rank) {
+    distance *= std::clamp<uint64_t>(shape[rank - 1], 1, UINT16_MAX + 1);
+    given_ = true;
+    if (distance > UINT16_MAX) break;
+    if (distance != distances_.back()) distances_.push_back(distance);
+  }
+}
+
+void Axes::detect(PaddedWords& words, pack::Predictor hint) {
+  if (hint.lag > 1) lag_ = hint.lag;
+  const bool new_row = hint.row != 0 && hint.row != row_;
+  if (new_row) row_ = hint.row;
+  ++chunks_since_search_;
+  if (new_row || (row_ != 0 && chunks_since_search_ >= kSearchEvery)) {
+    third_ = find_third_axis(words, std::max<size_t>(hint.lag, 1), row_);
+    chunks_since_search_ = 0;
+  }
+  distances_ = {1};
+  for (const size_t distance : {lag_, row_, third_}) {
+    if (distance > 1) distances_.push_back(distance);
+  }
+}
+
+// Adds the difference that helps most, until none helps.
+Predictor Axes::choose(PaddedWords& words, pack::Predictor hint) {
+  if (!given_ && !settled_) detect(words, hint);
+  settled_ = true;
+  const size_t runs = std::clamp<size_t>(words.count() / 512, kLeastRuns, kMostRuns);
+  Predictor best;
+  uint32_t least = misfit(words, best, runs);
+  for (size_t order = 0; order < kMaxDistances && best.count == order; ++order) {
+    const Predictor base = best;
+    for (const size_t distance : distances_) {
+      const uint32_t score = misfit(words, base.with(distance), runs);
+      if (score >= least) continue;
+      least = score;
+      best = base.with(distance);
+    }
+  }
+  return best;
+}
+
+}  // namespace sluice::huffman

@@ -1,0 +1,163 @@
+#include "engine/huffman/encoder.h"
+
+#include "engine/huffman/free_grid.h"
+#include "engine/huffman/tile_writer.h"
+#include "engine/pack/escapes.h"
+
+namespace sluice::huffman {
+namespace {
+
+// A chunk as words and escapes.
+class MappedChunk {
+ public:
+  MappedChunk(const pack::Plan& plan, Bytes chunk)
+      : plan_(plan),
+        chunk_(chunk),
+        width_(pack::element_bytes(plan.mapping)),
+        elements_(chunk.size() / width_),
+        escapes_(divide_up(elements_, kTile)),
+        buffer_(2 * streams() * tiles() * kTile) {
+    if (elements_ % kTile == 0) return;
+    const Bytes last = chunk.subspan((tiles() - 1) * kTile * width_, elements_ % kTile * width_);
+    short_tile_.assign(last.begin(), last.end());
+    short_tile_.resize(kTile * width_);
+  }
+
+  void map_as_planned() {
+    pack::Mapper mapper(plan_);
+    for (size_t tile = 0; tile < tiles(); ++tile) {
+      const pack::Words out{words(0) + tile * kTile, words(streams() - 1) + tile * kTile};
+      const pack::Escapes kind =
+          mapper.map(elements(tile), count(tile), tile < plan_.coarse_tiles, out, escapes_[tile]);
+      if (kind == pack::Escapes::none) escapes_[tile] = {};
+    }
+  }
+
+  // Gives up when the escapes would cost more than the longer step saves.
+  bool map_to(FreeGrid grid) {
+    size_t misfits = 0;
+    for (size_t tile = 0; tile < tiles(); ++tile) {
+      uint32_t* out = words(0) + tile * kTile;
+      Mask& escapes = escapes_[tile];
+      misfits += quantise(plan_, grid, elements(tile), out, escapes);
+      if (misfits > tiles()) return false;
+      if (!pack::trim_escapes(escapes, count(tile))) continue;
+      pack::kernels().bridge_escapes(escapes, tile == 0 ? 0 : out[-1], out);
+    }
+    return true;
+  }
+
+  [[nodiscard]] size_t streams() const { return pack::streams_of(plan_.mapping); }
+  [[nodiscard]] size_t tiles() const { return escapes_.size(); }
+  [[nodiscard]] size_t count(size_t tile) const {
+    return std::min(kTile, elements_ - tile * kTile);
+  }
+  [[nodiscard]] PaddedWords stream(size_t index) const { return {words(index), elements_}; }
+  [[nodiscard]] Bytes tail() const { return chunk_.subspan(elements_ * width_); }
+  [[nodiscard]] Escapes escapes(size_t tile) const {
+    return {escapes_[tile], elements(tile), count(tile), width_};
+  }
+
+ private:
+  [[nodiscard]] uint32_t* words(size_t stream) const {
+    return buffer_.data() + (2 * stream + 1) * tiles() * kTile;
+  }
+  [[nodiscard]] const std::byte* elements(size_t tile) const {
+    return count(tile) < kTile ? short_tile_.data() : chunk_.data() + tile * kTile * width_;
+  }
+
+  const pack::Plan& plan_;
+  Bytes chunk_;
+  size_t width_;
+  size_t elements_;
+  std::vector<Mask> escapes_;
+  WordBuffer buffer_;
+  std::vector<std::byte> short_tile_;
+};
+
+// Fills a payload piece by piece, and notes if one did not fit.
+class Output {
+ public:
+  explicit Output(MutableBytes payload) : payload_(payload) {}
+
+  void append(Bytes piece) {
+    length_ += piece.size();
+    if (fits()) std::ranges::copy(piece, payload_.data() + length_ - piece.size());
+  }
+  template <class T>
+  void append_value(T value) {
+    append(std::as_bytes(std::span(&value, 1)));
+  }
+
+  [[nodiscard]] bool fits() const { return length_ <= payload_.size(); }
+  [[nodiscard]] size_t length() const { return length_; }
+
+ private:
+  MutableBytes payload_;
+  size_t length_ = 0;
+};
+
+// Returns how many escaped values it wrote one by one.
+size_t write_tiles(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books,
+                   Output& output) {
+  std::array<const uint32_t*, 2> words{};
+  for (size_t s = 0; s < chunk.streams(); ++s) words[s] = chunk.stream(s).for_predictor(predictor);
+  alignas(64) TileWords residuals;
+  std::array<std::byte, kMaxTileBytes> code;
+  size_t listed = 0;
+  for (size_t tile = 0; tile < chunk.tiles() && output.fits(); ++tile) {
+    const Escapes escapes = chunk.escapes(tile);
+    const bool escaped = escapes.mask != Mask{};
+    std::byte* end = code.data();
+    for (size_t s = 0; s < chunk.streams(); ++s) {
+      take_differences(predictor, words[s] + tile * kTile, escapes.count, residuals.data());
+      end = write_stream(residuals, escapes.count, escaped && s + 1 == chunk.streams(), books, end);
+    }
+    if (escaped) end = write_escapes(escapes, books, end, listed);
+    output.append({code.data(), end});
+  }
+  return listed;
+}
+
+void write_book(const Lengths& lengths, Output& output) {
+  for (size_t symbol = 0; symbol < kSymbols; symbol += 2) {
+    output.append_value(static_cast<uint8_t>(lengths[symbol] | lengths[symbol + 1] << 4));
+  }
+}
+
+}  // namespace
+
+Encoder::Encoder(const std::vector<uint64_t>& shape, int fields, double free_bound)
+    : axes_(shape, std::clamp<int>(fields, 1, pack::kMaxLag)), free_bound_(free_bound) {}
+
+void Encoder::next_chunk() {
+  axes_.next_chunk();
+  books_.next_chunk();
+}
+
+Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) {
+  MappedChunk mapped(plan, chunk);
+  std::optional<FreeGrid> grid;
+  for (const FreeGrid& candidate : free_grids(plan, free_bound_, chunk)) {
+    if (!grid && mapped.map_to(candidate)) grid = candidate;
+  }
+  if (!grid) mapped.map_as_planned();
+  // The high half of a double tells more than the low one, but that of a wide grid is nearly flat.
+  PaddedWords telling = mapped.stream(plan.mapping == pack::Mapping::bits64 ? 1 : 0);
+  const Predictor predictor = axes_.choose(telling, plan.predictor);
+
+  Output output(payload);
+  output.append_value(static_cast<uint8_t>(predictor.count | (grid ? kStepFlag : 0)));
+  output.append(std::as_bytes(std::span(predictor.distances).first(predictor.count)));
+  if (grid) output.append_value(grid->step);
+  books_.begin_frame();
+  const size_t listed = write_tiles(mapped, predictor, books_, output);
+  const Lengths* carried = books_.carried();
+  if (carried != nullptr) write_book(*carried, output);
+  output.append(mapped.tail());
+  if (!output.fits()) return {{0, listed}};
+  if (carried != nullptr) payload[0] |= std::byte{kCarriedFlag};
+  return {{output.length(), listed}, grid ? grid->bound : 0};
+}
+
+}  // namespace sluice::huffman

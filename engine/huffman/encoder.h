@@ -1,0 +1,31 @@
+// Codes the chunks of one message as huffman payloads. Needs the default FP environment.
+#pragma once
+
+#include "engine/huffman/axes.h"
+#include "engine/huffman/book_keeper.h"
+#include "engine/pack/codec.h"
+
+namespace sluice::huffman {
+
+struct Written : pack::Packed {
+  double bound = 0;  // set if it rounded to a free grid, and not to the plan's
+};
+
+class Encoder {
+ public:
+  // With a `free_bound`, grids may take any step that keeps it, in place of the plan's.
+  Encoder(const std::vector<uint64_t>& shape, int fields, double free_bound);
+
+  // Learns from the last payload. Until the next call, equal plans give equal payloads.
+  void next_chunk();
+
+  // The plan's predictor is only a hint. May write anywhere in `payload`.
+  Written encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload);
+
+ private:
+  Axes axes_;
+  BookKeeper books_;
+  double free_bound_;
+};
+
+}  // namespace sluice::huffman

@@ -1,0 +1,58 @@
+// The codec's loops are plain C++, written so that compilers vectorise them.
+#pragma once
+
+#include "engine/huffman/format.h"
+#include "engine/targets.h"
+
+namespace sluice::huffman {
+
+#if defined(__x86_64__)
+template <class Work>
+[[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]] auto with_avx2(Work work) {
+  return work();
+}
+#endif
+
+// Compiles `work`, with all that it calls, for each target, and runs it for the one in force.
+template <class Work>
+auto vectorised(Work work) {
+#if defined(__x86_64__)
+  if (cpu_target().starts_with("avx")) return with_avx2(work);
+#endif
+  return work();
+}
+
+// Bit i is test(i), over a whole tile.
+template <class Test>
+Mask mask_where(Test test) {
+  static constexpr auto kBits = [] {
+    std::array<uint32_t, 32> bits{};
+    for (size_t i = 0; i < bits.size(); ++i) bits[i] = 1U << i;
+    return bits;
+  }();
+  std::array<uint32_t, kTile / 32> parts;
+  for (size_t part = 0; part < parts.size(); ++part) {
+    uint32_t bits = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 32; ++i) bits |= kBits[i] & -static_cast<uint32_t>(test(32 * part + i));
+    parts[part] = bits;
+  }
+  return std::bit_cast<Mask>(parts);
+}
+
+template <class Visit>
+void for_each_bit(const Mask& mask, Visit visit) {
+  for (size_t i = 0; i < mask.size(); ++i) {
+    for (uint64_t bits = mask[i]; bits != 0; bits &= bits - 1) {
+      visit(64 * i + std::countr_zero(bits));
+    }
+  }
+}
+
+inline size_t count_bits(const Mask& mask) {
+  size_t count = 0;
+  for (const uint64_t bits : mask) count += std::popcount(bits);
+  return count;
+}
+
+}  // namespace sluice::huffman
