@@ -7,6 +7,7 @@
 
 #include "pmpi/coll/team.h"
 #include "pmpi/datatype/user_buffer.h"
+#include "pmpi/job.h"
 #include "pmpi/p2p/message.h"
 
 namespace sluice::pmpi {
@@ -71,7 +72,8 @@ struct Call {
 
   std::shared_ptr<Communicator> comm{};
   std::shared_ptr<Team> team{};
-  bool compressed = false;  // whether this rank has coded or decoded anything
+  Codec codec = settings().codec;  // of the frames that are forwarded
+  bool compressed = false;         // whether this rank has coded or decoded anything
 
   [[nodiscard]] Mode mode_for(const UserBuffer& data) const {
     return comm->mode_for({.family = family, .type = data.layout().content().type});

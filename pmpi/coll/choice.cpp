@@ -37,6 +37,7 @@ struct Ballot {
   double paused = 0;
   double off = 0;
   double on_device = 0;
+  double against_huffman = 0;
 };
 
 Ballot fill_ballot(const Call& call) {
@@ -51,6 +52,7 @@ Ballot fill_ballot(const Call& call) {
     if (mode.off || job.paused || ballot.on_device > 0) return false;
     const Coding coding = data.coding(mode, settings());
     const policy::Costs costs = policy::sample_costs(coding, data);
+    ballot.against_huffman = policy::faster_codec(coding, data, costs) == Codec::huffman ? 0 : 1;
     ballot.inverse_ratio = 1 / costs.ratio;
     ballot.codec_seconds_per_byte = costs.codec_seconds_per_byte;
     ballot.value_bits = 8.0 * static_cast<double>(width_of(coding.type));
@@ -73,13 +75,13 @@ void vote(const Call& call, Team::Verdict& verdict) {
   if (job.hosts.link.latency_seconds > 0)
     verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
   if (ballot.inverse_ratio == 0) return;
+  verdict.huffman = ballot.against_huffman == 0;
   verdict.machine.ratio = 1 / ballot.inverse_ratio;
   verdict.machine.codec_bytes_per_second = 1 / ballot.codec_seconds_per_byte;
   verdict.machine.value_bits = ballot.value_bits;
 }
 
-std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situation,
-                                             uint64_t bytes) {
+std::variant<Algorithm, Skip> choose_by_cost(Call& call, Situation situation, uint64_t bytes) {
   const auto site = static_cast<uint32_t>(situation.collective) << 8 | std::bit_width(bytes);
   Team::Verdict& verdict = call.team->verdicts[site];
   ++verdict.calls;
@@ -87,6 +89,8 @@ std::variant<Algorithm, Skip> choose_by_cost(const Call& call, Situation situati
     vote(call, verdict);
   if (verdict.refusal) return *verdict.refusal;
   if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
+  // A sum is coded again at every hop, so there speed counts for more.
+  if (verdict.huffman && call.family != Family::reduce) call.codec = Codec::huffman;
   situation.machine = verdict.machine;
   const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);
   if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation)))

@@ -17,6 +17,7 @@ std::optional<Skip> why_stored(const Mode& mode, bool within_host) {
 // Partial sums add without error only on a grid whose step is a power of two.
 Coding coding_for(const Call& call, const UserBuffer& data, const Mode& mode) {
   Coding coding = data.coding(mode, settings());
+  coding.codec = call.codec;
   coding.binary_step = call.family == Family::reduce;
   return coding;
 }

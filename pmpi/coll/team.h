@@ -30,6 +30,7 @@ class Team {
   struct Verdict {
     uint64_t calls = 0;
     Machine machine;
+    bool huffman = false;
     std::optional<report::Skip> refusal;
   };
 

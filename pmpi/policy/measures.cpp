@@ -12,10 +12,11 @@ namespace {
 constexpr size_t kShortestTimed = 16 << 10;  // below it, fixed costs would pass for slow coding
 
 double& speed_of(const Coding& coding) {
-  static std::array<std::array<double, 4>, 8> seconds_per_byte{};
+  static std::array<std::array<double, 8>, 8> seconds_per_byte{};
   const Mode& mode = coding.mode;
   const size_t kind = mode.ratio > 0 ? 3 : mode.pwrel > 0 ? 2 : mode.lossy() ? 1 : 0;
-  return seconds_per_byte.at(static_cast<size_t>(coding.type))[kind];
+  return seconds_per_byte.at(
+      static_cast<size_t>(coding.type))[kind + (coding.codec == Codec::huffman ? 4 : 0)];
 }
 
 // The middle of a buffer, since its edges are often halos or padding.
@@ -57,6 +58,24 @@ void note_codec_time(const Coding& coding, uint64_t bytes, double seconds) {
 double link_seconds_per_byte() {
   const double link = job.hosts.link.bytes_per_second;
   return link > 0 ? static_cast<double>(job.hosts.neighbours.size()) / link : 0;
+}
+
+Codec faster_codec(const Coding& coding, const UserBuffer& data, const Costs& pack) {
+  if (coding.codec != Codec::automatic) return coding.codec;
+  // Sampling for huffman would cost too much, so it gets the least that it usually gains.
+  Costs costs = pack;
+  costs.ratio *= coding.mode.ratio > 0 ? 1 : coding.mode.lossy() ? 1.2 : 1.05;
+  const auto bytes = static_cast<double>(data.size());
+  const auto wins = [&] {
+    return is_clearly_faster(coded_seconds(costs, bytes), coded_seconds(pack, bytes));
+  };
+  costs.codec_seconds_per_byte *= 3;  // it is slower than that, so only a win is worth timing it
+  if (!wins()) return Codec::automatic;
+  Coding huffman = coding;
+  huffman.codec = Codec::huffman;
+  if (speed_of(huffman) == 0) speed_of(huffman) = time_codec(huffman, data);
+  costs.codec_seconds_per_byte = known_codec_seconds_per_byte(huffman);
+  return wins() ? Codec::huffman : Codec::automatic;
 }
 
 Costs sample_costs(const Coding& coding, const UserBuffer& data) {

@@ -12,6 +12,9 @@ void note_codec_time(const Coding& coding, uint64_t bytes, double seconds);
 
 double link_seconds_per_byte();
 
+// The codec that is set, or under `auto` huffman if the link is slow enough, given pack's costs.
+Codec faster_codec(const Coding& coding, const UserBuffer& data, const Costs& pack);
+
 // With the ratio of a sample of `data`.
 Costs sample_costs(const Coding& coding, const UserBuffer& data);
 

@@ -17,6 +17,8 @@ struct History {
   bool paid = false;  // the last one was coded, and that was faster
   Rest rest{};
   uint32_t last_rest = 0;
+  Codec codec = Codec::automatic;
+  uint32_t since_sample = 0;
 };
 
 namespace {
@@ -62,10 +64,14 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
   }
   Plan plan{family, data.coding(mode, settings()), &history};
   // A sample waits for memory at every run, which only a very long message does not notice.
-  if (!history.paid || data.size() >= kLongestRestBytes) {
-    judge(history, sample_costs(plan.coding, data), data.size());
+  if (!history.paid || data.size() >= kLongestRestBytes || ++history.since_sample == kLongestRest) {
+    const Costs costs = sample_costs(plan.coding, data);
+    judge(history, costs, data.size());
     if (!history.paid) return skip(history.rest.reason, data);
+    history.codec = faster_codec(plan.coding, data, costs);
+    history.since_sample = 0;
   }
+  plan.coding.codec = history.codec;
   return plan;
 }
 
