@@ -7,3 +7,4 @@ add_library(sluice_io STATIC
   write_clock.cpp write_queue.cpp writer.cpp)
 target_link_libraries(sluice_io PUBLIC sluice_engine
   PRIVATE fmt::fmt PkgConfig::isal Threads::Threads)
+set_target_properties(sluice_io PROPERTIES UNITY_BUILD ON)

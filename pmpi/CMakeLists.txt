@@ -27,7 +27,7 @@ set(module_sources
 # A module is not linked to its MPI: it binds to whichever library the program has loaded.
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_library(sluice_${mpi} MODULE ${module_sources})
-  set_target_properties(sluice_${mpi} PROPERTIES OUTPUT_NAME sluice-${mpi})
+  set_target_properties(sluice_${mpi} PROPERTIES OUTPUT_NAME sluice-${mpi} UNITY_BUILD ON)
   target_link_libraries(sluice_${mpi} PRIVATE
       mpi::${mpi}_headers sluice_config sluice_engine sluice_transports sluice_io
       sluice_algorithms

@@ -10,6 +10,8 @@ namespace {
 
 // Long enough to outlast a shaper's burst and TCP's slow start.
 constexpr double kLongEnoughSeconds = 0.002;
+constexpr double kBudgetSeconds = 0.02;
+constexpr int kMostRepeats = 3;
 constexpr int kSmallestProbe = 64 << 10;
 constexpr int kLargestProbe = 4 << 20;
 constexpr int kStop = 1;
@@ -34,14 +36,17 @@ Link time_link(MPI_Comm comm, int peer) {
     return std::max(PMPI_Wtime() - start, 1e-9);
   };
   const double idle = std::min({round_trip(0), round_trip(0), round_trip(0), round_trip(0)});
+  const double deadline = PMPI_Wtime() + kBudgetSeconds;
   int bytes = kSmallestProbe;
   double seconds = 0;
   for (;; bytes *= 2) {
     seconds = round_trip(bytes);
-    // A pause of either process would pass for a slow link, so a long time must come twice.
-    if (seconds > kLongEnoughSeconds || bytes == kLargestProbe) {
+    // A pause of either process would pass for a slow link, so a long time must come again.
+    for (int again = 0; again < kMostRepeats && seconds > kLongEnoughSeconds + idle; ++again) {
       seconds = std::min(seconds, round_trip(bytes));
+      if (PMPI_Wtime() > deadline) break;
     }
+    if (bytes == kLargestProbe) seconds = std::min(seconds, round_trip(bytes));
     if (seconds > kLongEnoughSeconds + idle || bytes == kLargestProbe) break;
   }
   PMPI_Send(nullptr, 0, MPI_BYTE, peer, kStop, comm);

@@ -27,7 +27,7 @@ struct Hosts {
 // Collective. Leaves the link unknown.
 Hosts find_hosts(MPI_Comm comm);
 
-// Times the link between two hosts, of which there must be several, for about 15 ms. Collective.
+// Times the link between two hosts, of which there must be several, for about 20 ms. Collective.
 Link measure_link(MPI_Comm comm, const Hosts& hosts);
 
 }  // namespace sluice

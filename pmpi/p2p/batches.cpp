@@ -7,6 +7,8 @@
 namespace sluice::pmpi {
 namespace {
 
+constexpr size_t kFullBatch = 2 * kPieceBytes;
+
 // A piece costs about as much as coding a chunk, so small frames share one. A short message keeps
 // its batches short, or coding, sending and decoding would not overlap.
 size_t most_frames_for(uint64_t message_bytes) {
@@ -51,12 +53,12 @@ Buffer BatchMaker::next() {
   const uint64_t chunks_left = (data_.size() - offset_) / kChunkBytes;
   const size_t frames = offset_ == 0 ? 1 : std::clamp<uint64_t>(chunks_left / 2, 1, most_frames_);
   Buffer batch(sizeof header_ + frame_capacity(encoder_.next_chunk_bytes()) +
-               (frames > 1 ? kPieceBytes : 0));
+               (frames > 1 ? kFullBatch : 0));
   size_t bytes = sizeof header_;
   for (size_t added = 0; added < frames && !finished(); ++added) {
     const size_t frame = add_frame(batch.from(bytes));
     bytes += frame;
-    if (bytes + frame + frame / 16 > kPieceBytes) break;
+    if (bytes + frame + frame / 16 > kFullBatch) break;
   }
   const uint64_t most_per_batch = most_frames_ * kChunkBytes;
   const uint64_t ahead = (data_.size() - offset_ + most_per_batch - 1) / most_per_batch;

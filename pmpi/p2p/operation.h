@@ -50,6 +50,8 @@ class Operation {
   virtual int cancel() { return MPI_SUCCESS; }
 
  protected:
+  static constexpr int kBatchesPerPoll = 4;
+
   enum class State : uint8_t { running, complete, retired };
 
   virtual void advance() = 0;

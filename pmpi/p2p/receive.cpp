@@ -6,11 +6,6 @@
 #include "pmpi/p2p/first_batch.h"
 
 namespace sluice::pmpi {
-namespace {
-
-constexpr int kBatchesPerPoll = 4;
-
-}  // namespace
 
 int Receive::restart(const std::shared_ptr<MPI_Request>& persistent) {
   request_ = NativeRequest(persistent);

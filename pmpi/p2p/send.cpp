@@ -10,7 +10,6 @@ namespace {
 
 // Enough to keep the link busy until the match is confirmed, and little for a receiver to store.
 constexpr uint64_t kBatchesBeforeMatch = 4;
-constexpr int kBatchesPerPoll = 4;
 
 // Small frames leave at once where the original would have waited for its receive. So every few
 // megabytes one waits too, but never one that plain MPI might have sent at once.

@@ -5,6 +5,7 @@ Usage: tidy.py BUILD FILE...
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -25,6 +26,13 @@ def first_commands(build: Path) -> dict[Path, dict[str, str]]:
     return {Path(entry["file"]).resolve(): entry for entry in reversed(entries)}
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """The file itself, or those that CMake has joined in it for a unity build."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name).resolve() for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def is_clean(file: Path, database: str) -> bool:
     flags = [f"--extra-arg={flag}" for flag in COMPILER_FLAGS]
     done = subprocess.run(
@@ -37,16 +45,17 @@ def is_clean(file: Path, database: str) -> bool:
 
 def main() -> int:
     commands = first_commands(Path(sys.argv[1]))
-    files = []
+    units = {source: unit for unit in commands for source in sources_in(unit)}
+    files = set()
     for name in sys.argv[2:]:
-        if (file := Path(name).resolve()) in commands:
-            files.append(file)
+        if (file := Path(name).resolve()) in units:
+            files.add(units[file])
         else:
             print(f"clang-tidy skips {name}: this configuration does not build it", flush=True)
     with tempfile.TemporaryDirectory() as database:
         Path(database, "compile_commands.json").write_text(json.dumps(list(commands.values())))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            clean = list(pool.map(lambda file: is_clean(file, database), files))
+            clean = list(pool.map(lambda file: is_clean(file, database), sorted(files)))
     return 0 if all(clean) else 1
 
 
