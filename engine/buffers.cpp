@@ -18,13 +18,8 @@ Placed<Span> placed(Span bytes) {
   return {bytes, bytes.empty() ? Place{} : place_of(bytes.data())};
 }
 
-// Until scripts/test-gpu has passed whole on a real GPU, the kernels must be asked for by name.
-constexpr bool kAutoChoosesGpu = false;
-
 bool wants_gpu(DeviceKind device, Place first, Place second = {}) {
-  if (kAutoChoosesGpu && device == DeviceKind::automatic) {
-    return first.on_device() || second.on_device();
-  }
+  if (device == DeviceKind::automatic) return first.on_device() || second.on_device();
   return find_device(device).kind() == DeviceKind::cuda;
 }
 

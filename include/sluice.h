@@ -54,8 +54,8 @@ SLUICE_API sluice_status sluice_set_shape(sluice_context* context, const uint64_
                                           size_t rank);
 SLUICE_API sluice_status sluice_set_checksum(sluice_context* context, int enabled);
 
-/* Takes the words of SLUICE_DEVICE. Under "auto", the default, the CPU codes. Fails if a device
- * that is named is absent. */
+/* Takes the words of SLUICE_DEVICE. Under "auto", the default, a GPU codes if it holds the input or
+ * the output, and else the CPU. Fails if a device that is named is absent. */
 SLUICE_API sluice_status sluice_set_device(sluice_context* context, const char* device);
 
 /* A cudaStream_t, on the GPU that holds the buffers. Calls touch device memory only after the work

@@ -311,16 +311,15 @@ TEST(Gpu, JudgesDamagedFramesAsTheCpuDoes) {
 }
 
 TEST(Gpu, ServesDeviceMemoryUnderAuto) {
-  constexpr DeviceKind kChosen = DeviceKind::cpu;
   const Buffer message = terrain_of(kChunkBytes + 9000);
   const Buffer expected = encode(kLossy, message).frames;
   const Memory values(message, Where::device, 4);
   Buffer frames(expected.size());
   BufferEncoder encoder(kLossy, values.bytes());
   encoder.encode(frames);
-  EXPECT_EQ(encoder.totals().device(), kChosen);
+  EXPECT_EQ(encoder.totals().device(), DeviceKind::cuda);
   EXPECT_TRUE(same(frames, expected));
-  EXPECT_EQ(decode_buffer(frames, values.bytes()), kChosen);
+  EXPECT_EQ(decode_buffer(frames, values.bytes()), DeviceKind::cuda);
   EXPECT_TRUE(same(values.fetch(), decode(expected)));
 }
 
