@@ -37,16 +37,6 @@ TEST(Format, TheSampleHasEveryMappingForPwrelAndHalves) {
   EXPECT_EQ(next - 1, static_cast<int>(pack::Mapping::wide_tapered64));
 }
 
-bool is_refused(const Buffer& frame, size_t raw_bytes) {
-  Buffer out(raw_bytes);
-  try {
-    decode_frame(frame, out);
-    return false;
-  } catch (const Error&) {
-    return true;
-  }
-}
-
 TEST(Format, DamageAndCutsAreErrors) {
   for (const auto& [coding, message] : all_sample_messages()) {
     const Buffer frame = encode(coding, message).frames;

@@ -50,16 +50,6 @@ Buffer without_checksum(Buffer frame) {
   return frame;
 }
 
-bool is_refused(const Buffer& frame, size_t raw_bytes) {
-  Buffer out(raw_bytes);
-  try {
-    decode_frame(frame, out);
-    return false;
-  } catch (const Error&) {
-    return true;
-  }
-}
-
 TEST(Huffman, TheStoredSampleOpens) {
   const std::vector<Buffer> frames = stored_frames();
   const Samples samples = huffman_samples();

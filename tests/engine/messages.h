@@ -1,6 +1,7 @@
 // Whole messages through the pipeline.
 #pragma once
 
+#include "config/error.h"
 #include "engine/pipeline.h"
 #include "tests/engine/fields.h"
 
@@ -44,5 +45,15 @@ inline Buffer decode(Bytes frames, size_t skew = 0) {
 
 template <class Real>
 constexpr Type kTypeOf = sizeof(Real) == 4 ? Type::f32 : Type::f64;
+
+inline bool is_refused(const Buffer& frame, size_t raw_bytes) {
+  Buffer out(raw_bytes);
+  try {
+    decode_frame(frame, out);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
+}
 
 }  // namespace sluice::test
