@@ -12,7 +12,6 @@ namespace {
 constexpr size_t kRun = 16;
 constexpr size_t kLeastRuns = 4;
 constexpr size_t kMostRuns = 32;
-constexpr size_t kSearchEvery = 16;  // chunks
 constexpr size_t kMostMultiples = 512;
 
 // Grows as the bits that the residuals of a sample take. It samples the words from `first` on.
@@ -82,31 +81,32 @@ Axes::Axes(const std::vector<uint64_t>& shape, size_t fields) : distances_{field
   }
 }
 
-void Axes::detect(PaddedWords& words, pack::Predictor hint) {
-  if (hint.lag > 1) lag_ = hint.lag;
-  const bool new_row = hint.row != 0 && hint.row != row_;
-  if (new_row) row_ = hint.row;
-  ++chunks_since_search_;
-  if (new_row || (row_ != 0 && chunks_since_search_ >= kSearchEvery)) {
-    third_ = find_third_axis(words, std::max<size_t>(hint.lag, 1), row_);
-    chunks_since_search_ = 0;
+void Axes::study(PaddedWords& words, pack::Predictor hint) {
+  if (given_) return;
+  lag_ = hint.lag > 1 ? hint.lag : distances_[0];
+  row_ = hint.row;
+  third_ = row_ == 0 ? 0 : find_third_axis(words, std::max<size_t>(hint.lag, 1), row_);
+}
+
+std::vector<size_t> Axes::candidates(pack::Predictor hint) const {
+  if (given_) return distances_;
+  const size_t lag = hint.lag > 1 ? hint.lag : lag_;
+  std::vector<size_t> distances{1};
+  for (const size_t distance : {lag, hint.row != 0 ? hint.row : row_, third_}) {
+    if (distance > 1) distances.push_back(distance);
   }
-  distances_ = {1};
-  for (const size_t distance : {lag_, row_, third_}) {
-    if (distance > 1) distances_.push_back(distance);
-  }
+  return distances;
 }
 
 // Adds the difference that helps most, until none helps.
-Predictor Axes::choose(PaddedWords& words, pack::Predictor hint) {
-  if (!given_ && !settled_) detect(words, hint);
-  settled_ = true;
+Predictor Axes::choose(PaddedWords& words, pack::Predictor hint) const {
+  const std::vector<size_t> distances = candidates(hint);
   const size_t runs = std::clamp<size_t>(words.count() / 512, kLeastRuns, kMostRuns);
   Predictor best;
   uint32_t least = misfit(words, best, runs);
   for (size_t order = 0; order < kMaxDistances && best.count == order; ++order) {
     const Predictor base = best;
-    for (const size_t distance : distances_) {
+    for (const size_t distance : distances) {
       const uint32_t score = misfit(words, base.with(distance), runs);
       if (score >= least) continue;
       least = score;

@@ -28,21 +28,21 @@ class Axes {
   // The shape has the slowest dimension first, and is empty if unknown.
   Axes(const std::vector<uint64_t>& shape, size_t fields);
 
-  void next_chunk() { settled_ = false; }
+  // Finds the axes anew, unless they were given. `hint` is what pack would use.
+  void study(PaddedWords& words, pack::Predictor hint);
 
-  // `hint` is what pack would use. Within a chunk, equal words get equal predictors.
-  Predictor choose(PaddedWords& words, pack::Predictor hint);
+  [[nodiscard]] bool lacks_row() const { return !given_ && row_ == 0; }
+
+  [[nodiscard]] Predictor choose(PaddedWords& words, pack::Predictor hint) const;
 
  private:
-  void detect(PaddedWords& words, pack::Predictor hint);
+  [[nodiscard]] std::vector<size_t> candidates(pack::Predictor hint) const;
 
-  std::vector<size_t> distances_;
+  std::vector<size_t> distances_;  // of the shape
   bool given_ = false;
-  bool settled_ = false;  // for this chunk
   size_t lag_;
   size_t row_ = 0;
   size_t third_ = 0;
-  size_t chunks_since_search_ = 0;
 };
 
 }  // namespace sluice::huffman

@@ -1,5 +1,5 @@
-// Chooses each list's codebook, and follows the histogram from chunk to chunk as CEAZ does: it
-// keeps the book that it built, builds a new one, or goes back to the dictionary.
+// Chooses each list's codebook, and follows the histogram along a message as CEAZ does: it keeps
+// the book that it built, builds a new one, or goes back to the dictionary.
 #pragma once
 
 #include <optional>
@@ -10,27 +10,35 @@ namespace sluice::huffman {
 
 class BookKeeper {
  public:
-  // Learns from the last frame that was begun. Until the next call, equal lists get equal books.
-  void next_chunk();
-  void begin_frame() { frame_ = {}; }
+  // The lists between these two calls are a sample, one in `sparseness` of a chunk's, and decide
+  // on the built book. At all other times equal lists get equal books.
+  void begin_study() { study_.emplace(); }
+  void end_study(size_t sparseness);
+
+  void forget() { built_.reset(); }
+
+  void begin_frame() { carries_ = false; }
 
   // The histogram counts one number in `stride`. Only residuals teach the built book.
   Choice choose(const Histogram& histogram, int stride, bool residuals);
 
   // The book that this frame must carry, or null.
-  [[nodiscard]] const Lengths* carried() const { return frame_.carries ? &lengths_ : nullptr; }
+  [[nodiscard]] const Lengths* carried() const { return carries_ ? &lengths_ : nullptr; }
 
  private:
-  struct Tally {
+  // Of a sample. No earlier choice has a part in it.
+  struct Summary {
     Counts counts{};
-    uint64_t spent_bits = 0;  // on those counts
-    uint64_t saved_bits = 0;  // by the built book
-    bool carries = false;
+    uint64_t dictionary_bits = 0;
   };
+
+  void update(const Summary& summary, size_t sparseness);
 
   Lengths lengths_{};
   std::optional<EncodeTable> built_;
-  Tally frame_;
+  uint64_t excess_bits_ = 0;  // over the entropy, on the sample that it was built from
+  std::optional<Summary> study_;
+  bool carries_ = false;
 };
 
 }  // namespace sluice::huffman

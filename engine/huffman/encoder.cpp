@@ -7,6 +7,10 @@
 namespace sluice::huffman {
 namespace {
 
+constexpr uint64_t kStudyEvery = 16;  // chunks
+constexpr uint64_t kSecondStudy = 2;  // where pack looks for a row again
+constexpr uint64_t kForgetEvery = 128;
+
 // A chunk as words and escapes.
 class MappedChunk {
  public:
@@ -119,6 +123,23 @@ size_t write_tiles(const MappedChunk& chunk, const Predictor& predictor, BookKee
   return listed;
 }
 
+// Shows the keeper the lists of a few tiles.
+void study_books(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books) {
+  constexpr size_t kSparseness = 7;
+  if (chunk.tiles() < 4 * kSparseness) return;
+  alignas(64) TileWords residuals;
+  std::array<std::byte, kMaxTileBytes> unused;
+  books.begin_study();
+  for (size_t s = 0; s < chunk.streams(); ++s) {
+    const uint32_t* words = chunk.stream(s).for_predictor(predictor);
+    for (size_t tile = kSparseness / 2; tile < chunk.tiles(); tile += kSparseness) {
+      take_differences(predictor, words + tile * kTile, chunk.count(tile), residuals.data());
+      write_stream(residuals, chunk.count(tile), false, books, unused.data());
+    }
+  }
+  books.end_study(kSparseness);
+}
+
 void write_book(const Lengths& lengths, Output& output) {
   for (size_t symbol = 0; symbol < kSymbols; symbol += 2) {
     output.append_value(static_cast<uint8_t>(lengths[symbol] | lengths[symbol + 1] << 4));
@@ -131,8 +152,17 @@ Encoder::Encoder(const std::vector<uint64_t>& shape, int fields, double free_bou
     : axes_(shape, std::clamp<int>(fields, 1, pack::kMaxLag)), free_bound_(free_bound) {}
 
 void Encoder::next_chunk() {
-  axes_.next_chunk();
-  books_.next_chunk();
+  const uint64_t place = chunks_ % kStudyEvery;
+  studies_ = place == 0 || (place == kSecondStudy && axes_.lacks_row());
+  if (chunks_ % kForgetEvery == 0) books_.forget();
+  ++chunks_;
+}
+
+void Encoder::follow(const Encoder& other) {
+  axes_ = other.axes_;
+  books_ = other.books_;
+  chunks_ = other.chunks_;
+  studies_ = other.studies_;
 }
 
 Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) {
@@ -144,7 +174,10 @@ Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payloa
   if (!grid) mapped.map_as_planned();
   // The high half of a double tells more than the low one, but that of a wide grid is nearly flat.
   PaddedWords telling = mapped.stream(plan.mapping == pack::Mapping::bits64 ? 1 : 0);
+  if (studies_) axes_.study(telling, plan.predictor);
   const Predictor predictor = axes_.choose(telling, plan.predictor);
+  if (studies_) study_books(mapped, predictor, books_);
+  studies_ = false;
 
   Output output(payload);
   output.append_value(static_cast<uint8_t>(predictor.count | (grid ? kStepFlag : 0)));

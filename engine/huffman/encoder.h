@@ -16,8 +16,15 @@ class Encoder {
   // With a `free_bound`, grids may take any step that keeps it, in place of the plan's.
   Encoder(const std::vector<uint64_t>& shape, int fields, double free_bound);
 
-  // Learns from the last payload. Until the next call, equal plans give equal payloads.
+  // Until the next call, equal plans give equal payloads.
   void next_chunk();
+
+  // Whether the next encode() also chooses the axes and the built book for the chunks that follow,
+  // which it does even with no room for a payload. No other call changes what later ones give.
+  [[nodiscard]] bool studies() const { return studies_; }
+
+  // Takes over what `other` has learnt, and its place in the message.
+  void follow(const Encoder& other);
 
   // The plan's predictor is only a hint. May write anywhere in `payload`.
   Written encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload);
@@ -26,6 +33,8 @@ class Encoder {
   Axes axes_;
   BookKeeper books_;
   double free_bound_;
+  uint64_t chunks_ = 0;
+  bool studies_ = false;
 };
 
 }  // namespace sluice::huffman

@@ -188,16 +188,19 @@ TEST(Huffman, UsesAllOfTheBoundUnlessTheStepMustBeBinary) {
             decode(encode({.type = Type::f32, .mode = coding.mode}, message).frames));
 }
 
-TEST(Huffman, BuildsACodebookForAnOddHistogramAndGoesBackToTheDictionary) {
-  std::vector<int32_t> values = two_peaks(3 * kChunkBytes / 4);
+TEST(Huffman, BuildsACodebookForAnOddHistogramKeepsItAndGoesBackToTheDictionary) {
+  constexpr size_t kValues = kChunkBytes / 4;
+  std::vector<int32_t> values = two_peaks(34 * kValues);
   Random random(4);
-  while (values.size() < 6 * kChunkBytes / 4) {
-    values.push_back(static_cast<int32_t>(random() % 50 + random() % 50 - 49));
+  for (size_t i = 32 * kValues; i < 33 * kValues; ++i) {
+    values[i] = static_cast<int32_t>(random() % 50 + random() % 50 - 49);
   }
   const Buffer frames = encode(huffman_coding(Type::bytes, 0), bytes_of(values)).frames;
-  std::vector<bool> carries;
-  for (const Buffer& frame : split(frames)) carries.push_back(layout_of(frame).carried[0] != 0);
-  EXPECT_EQ(carries, (std::vector{false, true, true, false, false, false}));
+  std::vector<huffman::Lengths> books;
+  for (const Buffer& frame : split(frames)) books.push_back(layout_of(frame).carried);
+  EXPECT_NE(books[0], huffman::Lengths{});
+  EXPECT_EQ(books[31], books[0]);
+  EXPECT_EQ(books[33], huffman::Lengths{});  // odd again, but not studied
   EXPECT_EQ(decode(frames), bytes_of(values));
 }
 
