@@ -38,6 +38,7 @@ uint32_t misfit(PaddedWords& padded, const Predictor& predictor, size_t runs, si
 // What was found as a row is either one, with a plane as a multiple, or a plane of shorter rows.
 size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
   const size_t half = words.count() / 2;
+  const size_t longest = std::min<size_t>(half, UINT16_MAX);  // that a payload can state
   const Predictor flat = Predictor{}.with(lag).with(row);
   // A distance does nothing for the words before it, so the shorter of two equals wins.
   const auto score = [&](size_t distance, size_t runs, uint64_t without) {
@@ -47,7 +48,7 @@ size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
   std::vector<std::pair<uint64_t, size_t>> scores;
   const uint32_t rough = misfit(words, flat, kLeastRuns, half);
   for (size_t k = 4; k <= kMostMultiples; ++k) {
-    if (k * row <= half) scores.push_back(score(k * row, kLeastRuns, rough));
+    if (k * row <= longest) scores.push_back(score(k * row, kLeastRuns, rough));
     if (k <= row / 4 && row % k == 0 && row <= half) {
       scores.push_back(score(row / k, kLeastRuns, rough));
     }

@@ -122,6 +122,19 @@ TEST(Halves, ShrinkInEveryModeAndTheSampleAgrees) {
   }
 }
 
+// Half a chunk is 65536 halves: a multiple of these rows, and one more than a distance can be.
+TEST(Halves, SurviveHuffmanInRowsThatDivideHalfAChunk) {
+  const std::vector<float> noise = terrain<float>(kChunkBytes / 2);
+  std::vector<float> values(noise.size());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = 9 * noise[i % 256] + noise[i] / 8;
+  for (const Type type : kHalves) {
+    const Buffer message = bytes_of(halves_of(type, values));
+    const Buffer frames = encode({.type = type, .codec = Codec::huffman}, message).frames;
+    EXPECT_LT(frames.size(), message.size() / 2);
+    EXPECT_EQ(decode(frames), message);
+  }
+}
+
 TEST(Halves, PassThroughTheCInterface) {
   sluice_context* context = sluice_create();
   EXPECT_EQ(sluice_set_mode(context, "abs:1,pwrel:0.02"), SLUICE_OK);
