@@ -14,6 +14,9 @@
 
 namespace sluice {
 
+inline constexpr unsigned kAllCores = 0;  // as many threads as the process has cores to run on
+inline constexpr unsigned kMostThreads = 1024;
+
 struct Settings {
   Mode mode;
   std::array<std::optional<Mode>, kFamilies> family_modes;  // SLUICE_MODE_SEND and so on
@@ -27,6 +30,7 @@ struct Settings {
   std::optional<double> link_bytes_per_second;
   Codec codec = Codec::automatic;
   DeviceKind device = DeviceKind::automatic;
+  unsigned threads = 1;
   TransportKind transport = TransportKind::mpi;
   Algorithm algorithm = Algorithm::automatic;
   std::string report;

@@ -87,6 +87,20 @@ Syntax<std::string> destinations() {
           [](const std::string& path) { return path.empty() ? "none" : path; }};
 }
 
+Syntax<unsigned> thread_counts() {
+  return {
+      fmt::format("auto, or 1 to {}", kMostThreads),
+      [](std::string_view text) {
+        if (is_word(text, "auto")) return kAllCores;
+        const uint64_t count = parse_whole_number(text);
+        if (count < 1 || count > kMostThreads) {
+          throw Error(Cause::bad_input, in_quotes(text) + " is out of range");
+        }
+        return static_cast<unsigned>(count);
+      },
+      [](const unsigned& count) { return count == kAllCores ? "auto" : std::to_string(count); }};
+}
+
 Syntax<double> seconds() {
   return {"seconds, above 0 and up to 1e6", parse_seconds,
           [](const double& time) { return fmt::format("{}", time); }};
@@ -148,6 +162,8 @@ std::vector<SettingRow> make_table() {
       row("SLUICE_CODEC", &Settings::codec, choices<Codec>(), Scope::job, "The codec."),
       row("SLUICE_DEVICE", &Settings::device, choices<DeviceKind>(), Scope::rank,
           "The device that codes."),
+      row("SLUICE_THREADS", &Settings::threads, thread_counts(), Scope::rank,
+          "The threads that code a file; auto is one for each core that the process may run on."),
       row("SLUICE_TRANSPORT", &Settings::transport, choices<TransportKind>(), Scope::job,
           "What carries the payloads."),
       row("SLUICE_ALGORITHM", &Settings::algorithm, choices<Algorithm>(), Scope::job,

@@ -1,3 +1,4 @@
+find_package(Threads REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 add_library(sluice_engine STATIC
@@ -12,7 +13,9 @@ add_library(sluice_engine STATIC
   rate_control.cpp
   sample.cpp
   targets.cpp
+  threaded_encoder.cpp
   verification.cpp
+  workers.cpp
   huffman/axes.cpp
   huffman/book_keeper.cpp
   huffman/codebook.cpp
@@ -37,7 +40,8 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 endif()
 # The kernels count on unrolling, and distributions build with -O2.
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
-target_link_libraries(sluice_engine PUBLIC sluice_config PRIVATE PkgConfig::ISAL ${CMAKE_DL_LIBS})
+target_link_libraries(sluice_engine PUBLIC sluice_config Threads::Threads
+  PRIVATE PkgConfig::ISAL ${CMAKE_DL_LIBS})
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

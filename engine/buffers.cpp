@@ -6,6 +6,8 @@
 #include "engine/device.h"
 #include "engine/fp_environment.h"
 #include "engine/pack/planner.h"
+#include "engine/threaded_encoder.h"
+#include "engine/workers.h"
 
 namespace sluice {
 namespace {
@@ -121,6 +123,49 @@ void decode_on_cpu(Source frames, Target values, AfterStream after) {
   throw Error(Cause::damaged, "the frames do not add up to the array: it is cut or damaged");
 }
 
+// None unless the frame and its values both fit.
+std::optional<FrameInfo> next_frame(Bytes frames, MutableBytes values) {
+  try {
+    const FrameInfo info = read_frame_header(frames);
+    if (info.frame_bytes <= frames.size() && info.raw_bytes <= values.size()) return info;
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
+  Workers workers(threads);
+  while (!frames.empty()) {
+    const auto info = next_frame(frames, values);
+    if (!info) break;
+    workers.add([frames, values] { decode_frame(frames, values); });
+    frames = frames.subspan(info->frame_bytes);
+    values = values.subspan(info->raw_bytes);
+  }
+  workers.finish_all();
+  decode_on_cpu({frames, {}}, {values, {}}, {});  // says what is wrong with any rest
+}
+
+Range range_on_threads(Bytes values, const Coding& coding, unsigned threads) {
+  const size_t piece =
+      std::min(kFetchBytes, divide_up(values.size(), 4 * kChunkBytes * threads) * kChunkBytes);
+  std::vector<Range> ranges(divide_up(values.size(), piece));
+  Workers workers(threads);
+  for (Range& range : ranges) {
+    const Bytes part = values.first(std::min(piece, values.size()));
+    workers.add([&range, &coding, part] { extend_range(range, part, coding.type, coding.fill); });
+    values = values.subspan(part.size());
+  }
+  workers.finish_all();
+  return in_default_fp_environment([&] {
+    Range all;
+    for (const Range& each : ranges)
+      all = {std::min(all.min, each.min), std::max(all.max, each.max)};
+    return all;
+  });
+}
+
 }  // namespace
 
 bool is_device_memory(const void* pointer) { return place_of(pointer).on_device(); }
@@ -142,6 +187,8 @@ Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
     });
     if (found) return *found;
   }
+  const unsigned threads = threads_for(coding.threads, values.size() / (8 * kChunkBytes));
+  if (threads > 1 && !source.place.on_device()) return range_on_threads(values, coding, threads);
   Range range;
   HostView view(source, after);
   for (size_t done = 0; done < values.size(); done += kFetchBytes) {
@@ -166,6 +213,9 @@ size_t BufferEncoder::encode(MutableBytes frames, size_t most_chunks) {
   if (!encoder_ && wants_gpu(coding_.device, message_.place, target.place)) {
     if (const auto length = encode_on_gpu(values, target)) return *length;
     coding_.device = DeviceKind::cpu;
+  }
+  if (values.size() == message_.bytes.size() && ThreadedEncoder::suits(coding_, values.size())) {
+    return encode_on_threads(target);
   }
   if (!encoder_) catch_up();
   return encode_by_chunk(values, target);
@@ -218,7 +268,25 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
   return used;
 }
 
-DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, AfterStream after) {
+size_t BufferEncoder::encode_on_threads(Target frames) {
+  ThreadedEncoder encoder(coding_, message_.bytes.size(), [&](uint64_t at, MutableBytes scratch) {
+    const Bytes chunk = message_.bytes.subspan(at, scratch.size());
+    if (!message_.place.on_device()) return chunk;
+    copy({chunk, message_.place}, {scratch, {}}, after_);
+    return Bytes(scratch);
+  });
+  while (encoder.totals().raw_bytes < message_.bytes.size()) {
+    const MutableBytes rest = frames.bytes.subspan(encoder.totals().frame_bytes);
+    const Bytes frame = encoder.next();
+    if (frame.size() > rest.size()) throw_no_room();
+    copy({frame, {}}, {rest, frames.place}, after_);
+  }
+  totals_ = encoder.totals();
+  return totals_.frame_bytes;
+}
+
+DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, AfterStream after,
+                         unsigned threads) {
   const Source source = placed(frames);
   const Target target = placed(values);
   if (wants_gpu(device, source.place, target.place) && !values.empty() && !frames.empty()) {
@@ -226,7 +294,12 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     const auto done = try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
   }
-  decode_on_cpu(source, target, after);
+  threads = threads_for(threads, values.size() / kChunkBytes);
+  if (threads > 1 && !source.place.on_device() && !target.place.on_device()) {
+    decode_on_threads(frames, values, threads);
+  } else {
+    decode_on_cpu(source, target, after);
+  }
   return DeviceKind::cpu;
 }
 

@@ -16,7 +16,7 @@ bool is_device_memory(const void* pointer);
 // Copies all of `from` to the start of `to`, in any direction.
 void copy_buffer(Bytes from, MutableBytes to, AfterStream after = {});
 
-// As extend_range(), with the coding's type, fill values and device.
+// As extend_range(), with the coding's type, fill values, device and threads.
 Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after = {});
 
 // Room that is always enough for the frames of so many bytes.
@@ -24,8 +24,9 @@ constexpr size_t frames_capacity(size_t raw_bytes) {
   return raw_bytes + (raw_bytes / kChunkBytes + 1) * kFrameHeaderBytes + 16;
 }
 
-// Codes one message, a run of chunks at a time. A GPU codes if the coding names it. The message
-// must stay as it is until its last run is coded.
+// Codes one message, a run of chunks at a time. A GPU codes if the coding names it, and threads
+// share a run that is the whole message. The message must stay as it is until its last run is
+// coded.
 class BufferEncoder {
  public:
   BufferEncoder(Coding coding, Bytes message, AfterStream after = {});
@@ -41,6 +42,7 @@ class BufferEncoder {
  private:
   std::optional<size_t> encode_on_gpu(Bytes values, Target frames);
   size_t encode_by_chunk(Bytes values, Target frames);
+  size_t encode_on_threads(Target frames);
   void catch_up();
 
   Coding coding_;
@@ -54,7 +56,8 @@ class BufferEncoder {
 // Decodes frames that follow each other, and that must fill `values` exactly. Returns the device
 // that did. Throws as decode_frame() does.
 DeviceKind decode_buffer(Bytes frames, MutableBytes values,
-                         DeviceKind device = DeviceKind::automatic, AfterStream after = {});
+                         DeviceKind device = DeviceKind::automatic, AfterStream after = {},
+                         unsigned threads = 1);
 
 // Memory on the calling thread's current GPU, or host memory that it reaches at full speed.
 class CudaBuffer {

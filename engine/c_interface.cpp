@@ -3,6 +3,7 @@
 #include <new>
 
 #include "config/error.h"
+#include "config/settings.h"
 #include "engine/bits.h"
 #include "engine/buffers.h"
 #include "engine/device.h"
@@ -111,10 +112,11 @@ size_t checked_length(Bytes in, void* stream) {
   return total;
 }
 
-size_t decompress(Bytes in, MutableBytes out, DeviceKind device, void* stream) {
+size_t decompress(Bytes in, MutableBytes out, const Coding& coding, void* stream) {
   const size_t total = checked_length(in, stream);
   require_room(total, out.size());
-  decode_buffer(in.subspan(sizeof(Length)), out.first(total), device, stream);
+  decode_buffer(in.subspan(sizeof(Length)), out.first(total), coding.device, stream,
+                coding.threads);
   return total;
 }
 
@@ -166,6 +168,23 @@ sluice_status sluice_set_device(sluice_context* context, const char* device) {
   });
 }
 
+sluice_status sluice_set_codec(sluice_context* context, const char* codec) {
+  return guarded(context, [&](Coding& coding) {
+    coding.codec = sluice::parse_choice<sluice::Codec>(required(codec, "the codec"));
+  });
+}
+
+sluice_status sluice_set_threads(sluice_context* context, int threads) {
+  return guarded(context, [&](Coding& coding) {
+    if (threads < 0 || threads > int{sluice::kMostThreads}) {
+      throw sluice::Error(sluice::Cause::bad_input,
+                          "the number of threads is " + std::to_string(threads) + "; use 1 to " +
+                              std::to_string(sluice::kMostThreads) + ", or 0 for all cores");
+    }
+    coding.threads = static_cast<unsigned>(threads);
+  });
+}
+
 sluice_status sluice_set_stream(sluice_context* context, void* stream) {
   return guarded(context, [&](const Coding& /*coding*/) { context->stream = stream; });
 }
@@ -198,6 +217,6 @@ sluice_status sluice_decompress(sluice_context* context, const void* in, size_t 
   return guarded(context, [&](const Coding& coding) {
     *required(out_bytes, "out_bytes") = 0;
     *out_bytes = sluice::decompress(sluice::input(in, in_bytes), sluice::output(out, capacity),
-                                    coding.device, context->stream);
+                                    coding, context->stream);
   });
 }

@@ -1,6 +1,13 @@
 #include "engine/chunk_coder.h"
 
 namespace sluice {
+namespace {
+
+bool is_noise(const pack::Estimate& estimate, Bytes chunk) {
+  return estimate.bytes > chunk.size() - chunk.size() / 64 && !pack::is_grid(estimate.plan.mapping);
+}
+
+}  // namespace
 
 double Coded::bound() const {
   if (bytes == 0 || !pack::is_grid(plan.mapping) || plan.exact) return 0;
@@ -15,8 +22,13 @@ huffman::Written ChunkCoder::encode(const pack::Plan& plan) const {
 
 Coded ChunkCoder::code(std::optional<int> exponent) const {
   const pack::Estimate estimate = planner.estimate(exponent);
-  const bool noise = estimate.bytes > chunk.size() - chunk.size() / 64;
-  return noise && !pack::is_grid(estimate.plan.mapping) ? Coded{} : code(estimate);
+  return is_noise(estimate, chunk) ? Coded{} : code(estimate);
+}
+
+void ChunkCoder::study(std::optional<int> exponent) const {
+  const pack::Estimate estimate = planner.estimate(exponent);
+  if (huffman == nullptr || !huffman->studies() || is_noise(estimate, chunk)) return;
+  huffman->encode(estimate.plan, chunk, {});
 }
 
 Coded ChunkCoder::code(const pack::Estimate& estimate) const {

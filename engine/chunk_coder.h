@@ -29,6 +29,9 @@ struct ChunkCoder {
 
   [[nodiscard]] Coded code(const pack::Estimate& estimate) const;
 
+  // Learns all that code() would for the chunks that follow, and writes nothing.
+  void study(std::optional<int> exponent) const;
+
   [[nodiscard]] huffman::Written encode(const pack::Plan& plan) const;
 };
 

@@ -20,6 +20,14 @@ double free_bound(const Coding& coding) {
   return absolute_bound(coding.mode, coding.range);
 }
 
+// How an encoder comes by its next chunk: by itself, or from another, which may have studied it.
+enum class Start : uint8_t { own, handed, studied };
+
+bool uses_gpu(const Coding& coding) {
+  return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman &&
+         gpu_codes(coding.type, coding.mode);
+}
+
 // Decodes a frame that was just made, and returns its largest error.
 double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
   std::vector<std::byte> decoded(chunk.size());
@@ -46,6 +54,9 @@ struct Encoder::State {
   std::optional<RateControl> rate;
   std::unique_ptr<huffman::Encoder> huffman;
   EncodeTotals totals;
+  EncodeTotals last_frame;
+  uint64_t handed_bytes = 0;  // that helpers still have
+  Start start = Start::own;
 
   State(const Coding& coding, uint64_t bytes)
       : type(coding.type),
@@ -57,16 +68,14 @@ struct Encoder::State {
     if (coding.codec == Codec::huffman) {
       huffman = std::make_unique<huffman::Encoder>(coding.shape, coding.fields, free_bound(coding));
     }
-    if (find_device(coding.device).kind() == DeviceKind::cuda && !huffman &&
-        gpu_codes(type, coding.mode))
-      cuda.emplace();
+    if (uses_gpu(coding)) cuda.emplace();
     if (type == Type::bytes || !coding.mode.lossy()) return;
     exponent = pack::exponent_for(coding.mode, coding.range, width_of(type));
     if (coding.mode.ratio > 0) rate.emplace(coding, bytes);
   }
 
   [[nodiscard]] size_t next_chunk_bytes() const {
-    return std::min<uint64_t>(kChunkBytes, message_bytes - totals.raw_bytes);
+    return std::min<uint64_t>(kChunkBytes, message_bytes - totals.raw_bytes - handed_bytes);
   }
 
   void check(Bytes chunk, MutableBytes frame) const {
@@ -84,14 +93,39 @@ struct Encoder::State {
     if (chunk.size() <= kFrameAlignment) return {};
     // A coded frame must be shorter than a stored one.
     const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
-    planner.look_at(chunk);
-    if (huffman) huffman->next_chunk();
+    if (start != Start::studied) planner.look_at(chunk);
+    if (huffman && start == Start::own) huffman->next_chunk();
     const Device& device = cuda ? *cuda : cpu_device();
     const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room),
                            huffman.get()};
     const Coded coded = rate ? rate->code(coder, totals) : coder.code(exponent);
     if (cuda && coded.bytes != 0 && !cuda->failed()) totals.cuda_bytes += chunk.size();
     return coded;
+  }
+
+  // Few chunks teach anything, and only those are read here.
+  void hand_over(Bytes chunk, State& helper) {
+    if (huffman) huffman->next_chunk();
+    const bool teaches = planner.learns_from_next() || (huffman && huffman->studies());
+    if (teaches && chunk.size() > kFrameAlignment) {
+      planner.look_at(chunk);
+      ChunkCoder{cpu_device(), planner, chunk, {}, huffman.get()}.study(exponent);
+    }
+    helper.planner = planner;
+    helper.start = teaches ? Start::studied : Start::handed;
+    if (!teaches) planner.skip();
+    if (huffman) helper.huffman->follow(*huffman);
+    helper.totals = {.raw_bytes = totals.raw_bytes + handed_bytes};
+    handed_bytes += chunk.size();
+  }
+
+  void count(const EncodeTotals& frame) {
+    last_frame = frame;
+    totals.raw_bytes += frame.raw_bytes;
+    totals.frame_bytes += frame.frame_bytes;
+    totals.largest_bound = std::max(totals.largest_bound, frame.largest_bound);
+    totals.largest_error = std::max(totals.largest_error, frame.largest_error);
+    totals.over_ratio = rate && rate->exceeded(totals);
   }
 
   size_t finish(const Coded& coded, Bytes chunk, MutableBytes frame) {
@@ -102,12 +136,8 @@ struct Encoder::State {
     header.pack = static_cast<const pack::Parameters&>(coded.plan);
     if (huffman) header.pack.predictor = {0, 0};
     seal_frame(header, stored ? chunk.size() : coded.bytes, frame);
-    if (verify)
-      totals.largest_error = std::max(totals.largest_error, verify_frame(frame, chunk, pwrel));
-    totals.raw_bytes += header.raw_bytes;
-    totals.frame_bytes += header.frame_bytes;
-    totals.largest_bound = std::max(totals.largest_bound, header.bound);
-    totals.over_ratio = rate && rate->exceeded(totals);
+    const double error = verify ? verify_frame(frame, chunk, pwrel) : 0;
+    count({header.raw_bytes, header.frame_bytes, header.bound, error});
     return header.frame_bytes;
   }
 };
@@ -133,6 +163,20 @@ size_t Encoder::store(Bytes chunk, MutableBytes frame) {
 }
 
 const EncodeTotals& Encoder::totals() const { return state_->totals; }
+
+bool Encoder::can_hand_over(const Coding& coding) {
+  return !uses_gpu(coding) && (coding.type == Type::bytes || !(coding.mode.ratio > 0));
+}
+
+void Encoder::hand_over(Bytes chunk, Encoder& helper) {
+  in_default_fp_environment([&] { state_->hand_over(chunk, *helper.state_); });
+}
+
+void Encoder::take_back(const Encoder& helper) {
+  const EncodeTotals& frame = helper.state_->last_frame;
+  state_->handed_bytes -= frame.raw_bytes;
+  in_default_fp_environment([&] { state_->count(frame); });
+}
 
 FrameInfo decode_frame(Bytes bytes, MutableBytes out) {
   const Header header = parse_header(bytes);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -29,6 +30,7 @@ struct Coding {
   uint64_t message_overhead = 0;
   uint64_t frame_overhead = 0;
   bool binary_step = false;  // huffman too must round to a power of two, as pack always does
+  unsigned threads = 1;      // as in Settings; no frame depends on it, and an Encoder uses one
 };
 
 // For what is stored, size matters more than speed. In a Coding, `automatic` means pack.
@@ -49,6 +51,10 @@ struct EncodeTotals {
   }
 };
 
+// Gives a message's bytes from `offset` on, as many as `scratch` holds: in `scratch`, or where they
+// already lie.
+using ChunkSource = std::function<Bytes(uint64_t offset, MutableBytes scratch)>;
+
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.
 class Encoder {
  public:
@@ -67,6 +73,12 @@ class Encoder {
   size_t store(Bytes chunk, MutableBytes frame);
 
   [[nodiscard]] const EncodeTotals& totals() const;
+
+  // In place of encode(), for ThreadedEncoder. A helper is another encoder of the same message.
+  // After hand_over() it can encode that chunk on any thread; then it is taken back, in order.
+  static bool can_hand_over(const Coding& coding);
+  void hand_over(Bytes chunk, Encoder& helper);
+  void take_back(const Encoder& helper);
 
  private:
   struct State;

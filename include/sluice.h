@@ -58,6 +58,13 @@ SLUICE_API sluice_status sluice_set_checksum(sluice_context* context, int enable
  * the output, and else the CPU. Fails if a device that is named is absent. */
 SLUICE_API sluice_status sluice_set_device(sluice_context* context, const char* device);
 
+/* Takes the words of SLUICE_CODEC. Here "auto", the default, means "pack". */
+SLUICE_API sluice_status sluice_set_codec(sluice_context* context, const char* codec);
+
+/* How many threads a call may use on the CPU, its caller included: 1, the default, to 1024, or 0
+ * for one on each core that the caller may run on. They end with the call, and change no byte. */
+SLUICE_API sluice_status sluice_set_threads(sluice_context* context, int threads);
+
 /* A cudaStream_t, on the GPU that holds the buffers. Calls touch device memory only after the work
  * that is already in it. NULL, the default, is CUDA's default stream. */
 SLUICE_API sluice_status sluice_set_stream(sluice_context* context, void* stream);
@@ -73,7 +80,7 @@ SLUICE_API sluice_status sluice_compress(sluice_context* context, sluice_type ty
 SLUICE_API sluice_status sluice_decompressed_size(sluice_context* context, const void* in,
                                                   size_t in_bytes, size_t* out_bytes);
 
-/* `in_bytes` is what sluice_compress() gave. Of the settings, only device and stream count. */
+/* `in_bytes` is what sluice_compress() gave. Of the settings, device, threads and stream count. */
 SLUICE_API sluice_status sluice_decompress(sluice_context* context, const void* in, size_t in_bytes,
                                            void* out, size_t capacity, size_t* out_bytes);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 #include <tuple>
 #include <utility>
 
@@ -47,6 +48,7 @@ bool overlaps(const Extent& extent, std::span<const Run> runs) {
 struct Needed {
   std::vector<Extent> extents;  // in the order in which to copy them
   bool covered = true;
+  bool layered = false;  // whether some may overlap
 };
 
 Needed find_needed(const Index& index, std::span<const Run> runs) {
@@ -62,6 +64,7 @@ Needed find_needed(const Index& index, std::span<const Run> runs) {
   }
   // Only strided extents overlap others. Without them, going frame by frame decodes each once.
   const bool layered = std::ranges::any_of(extents, [](const Extent& e) { return e.count > 1; });
+  needed.layered = layered;
   const auto key = [layered](const Extent& e) {
     return std::tuple(layered ? e.order : 0, e.frame.position, e.skip);
   };
@@ -80,12 +83,17 @@ void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes
 
   std::vector<uint64_t> places(runs.size());
   for (size_t i = 1; i < runs.size(); ++i) places[i] = places[i - 1] + runs[i - 1].bytes;
+  const unsigned threads = needed.layered ? 1 : threads_for(threads_, out.size() / kChunkBytes);
+  std::optional<Workers> workers;
+  if (threads > 1) workers.emplace(threads);
   for (const Extent& extent : needed.extents) {
     for_each_overlap(extent, runs, [&](size_t run, uint64_t offset, uint64_t from, uint64_t bytes) {
-      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes));
+      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes),
+           workers ? &*workers : nullptr);
       return true;
     });
   }
+  if (workers) workers->finish_all();
 }
 
 void Assembler::prefetch(std::span<const Extent> extents) const {
@@ -102,10 +110,10 @@ void Assembler::prefetch(std::span<const Extent> extents) const {
   }
 }
 
-void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out) {
+void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Workers* workers) {
   from += extent.skip;
   if (from == 0 && out.size() >= kChunkBytes && load(extent.frame).raw_bytes == out.size()) {
-    decode_loaded(out);
+    decode_loaded(out, workers);
     return;
   }
   const Buffer& bytes = decoded(extent.frame);
@@ -141,8 +149,13 @@ FrameInfo Assembler::load(const Reference& frame) {
   return info;
 }
 
-void Assembler::decode_loaded(MutableBytes out) {
-  const FrameInfo info = decode_frame(loaded_, out);
+void Assembler::decode_loaded(MutableBytes out, Workers* workers) {
+  const FrameInfo info = read_frame_header(loaded_);
+  if (workers == nullptr) {
+    decode_frame(loaded_, out);
+  } else {
+    workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
+  }
   totals_.raw_bytes += info.raw_bytes;
   totals_.frame_bytes += info.frame_bytes;
   totals_.largest_bound = std::max(totals_.largest_bound, info.bound);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/pipeline.h"
+#include "engine/workers.h"
 #include "io/format.h"
 #include "io/index.h"
 
@@ -14,7 +15,8 @@ namespace sluice::io {
 // Puts logical bytes together from frames, and decodes only those that hold some of them.
 class Assembler {
  public:
-  explicit Assembler(const Storage& storage) : storage_(storage) {}
+  explicit Assembler(const Storage& storage, unsigned threads = 1)
+      : storage_(storage), threads_(threads) {}
 
   // Fills `out` with `runs`, back to back. They ascend, and neither overlap nor are empty.
   void read(const Index& index, std::span<const Run> runs, MutableBytes out);
@@ -32,11 +34,12 @@ class Assembler {
   };
 
   void prefetch(std::span<const Extent> extents) const;
-  void copy(const Extent& extent, uint64_t from, MutableBytes out);
+  void copy(const Extent& extent, uint64_t from, MutableBytes out, Workers* workers);
   const Buffer& decoded(const Reference& frame);
-  void decode_loaded(MutableBytes out);
+  void decode_loaded(MutableBytes out, Workers* workers = nullptr);
 
   const Storage& storage_;
+  unsigned threads_;
   Buffer loaded_;
   std::list<Decoded> recent_;  // newest first; small reads come back to the same frames
   EncodeTotals totals_;

@@ -47,12 +47,25 @@ void Batch::place(uint64_t position, std::vector<Extent>& placed) {
   extents_.clear();
 }
 
-Bytes FrameMaker::next() {
-  const size_t bytes = encoder_.next_chunk_bytes();
+FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
+    : write_(write), order_(order), scratch_(scratch), encoder_(write.coding, write.bytes) {
+  if (!write.coding.mode.off && ThreadedEncoder::suits(write.coding, write.bytes)) {
+    threaded_.emplace(write.coding, write.bytes, write.source);
+  }
+}
+
+Bytes FrameMaker::code(size_t bytes) {
+  if (threaded_) return threaded_->next();
   const Bytes chunk = write_.source(done_, room_in(scratch_.chunk, bytes));
   const MutableBytes frame = room_in(scratch_.frame, frame_capacity(bytes));
   const size_t length =
       write_.coding.mode.off ? encoder_.store(chunk, frame) : encoder_.encode(chunk, frame);
+  return frame.first(length);
+}
+
+Bytes FrameMaker::next() {
+  const size_t bytes = std::min<uint64_t>(kChunkBytes, write_.bytes - done_);
+  const Bytes frame = code(bytes);
   extents_.clear();
   uint64_t skip = 0;
   write_.placement(done_, bytes, [&](const Run& run) {
@@ -60,7 +73,7 @@ Bytes FrameMaker::next() {
     skip += run.bytes;
   });
   done_ += bytes;
-  return frame.first(length);
+  return frame;
 }
 
 }  // namespace sluice::io

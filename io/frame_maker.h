@@ -2,10 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "engine/pipeline.h"
+#include "engine/threaded_encoder.h"
 #include "io/format.h"
 #include "io/writer.h"
 
@@ -53,21 +54,25 @@ class FrameMaker {
     Buffer frame;
   };
 
-  FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
-      : write_(write), order_(order), scratch_(scratch), encoder_(write.coding, write.bytes) {}
+  FrameMaker(const Write& write, uint64_t order, Scratch& scratch);
 
   [[nodiscard]] bool finished() const { return done_ == write_.bytes; }
-  [[nodiscard]] const EncodeTotals& totals() const { return encoder_.totals(); }
+  [[nodiscard]] const EncodeTotals& totals() const {
+    return threaded_ ? threaded_->totals() : encoder_.totals();
+  }
 
   // Returns the next frame. It and its extents last until the next call.
   Bytes next();
   [[nodiscard]] std::span<const Extent> extents() const { return extents_; }
 
  private:
+  Bytes code(size_t bytes);
+
   const Write& write_;
   uint64_t order_;
   Scratch& scratch_;
   Encoder encoder_;
+  std::optional<ThreadedEncoder> threaded_;  // if there, in place of encoder_
   uint64_t done_ = 0;
   std::vector<Extent> extents_;
 };

@@ -8,10 +8,10 @@
 namespace sluice::io {
 
 struct Reader::State {
-  explicit State(const Storage& storage)
+  State(const Storage& storage, unsigned threads)
       : header(read_header(storage)),
         contents(parse_chain(storage, header, read_chain(storage, header))),
-        assembler(storage) {}
+        assembler(storage, threads) {}
 
   Header header;
   Contents contents;
@@ -20,7 +20,8 @@ struct Reader::State {
 
 bool is_compressed(const Storage& storage) { return has_header(storage); }
 
-Reader::Reader(const Storage& storage) : state_(std::make_unique<State>(storage)) {}
+Reader::Reader(const Storage& storage, unsigned threads)
+    : state_(std::make_unique<State>(storage, threads)) {}
 Reader::~Reader() = default;
 
 uint32_t Reader::version() const { return state_->header.version; }

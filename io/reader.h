@@ -19,7 +19,8 @@ bool is_compressed(const Storage& storage);
 // the call that meets the damage. Holds the index and a few frames; for one thread at a time.
 class Reader {
  public:
-  explicit Reader(const Storage& storage);  // which must outlive the reader
+  // The storage must outlive the reader. `threads`, as in Settings, share the frames of a read.
+  explicit Reader(const Storage& storage, unsigned threads = 1);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader();

@@ -11,8 +11,8 @@
 
 namespace sluice::io {
 
-SharedFile::SharedFile(Storage& storage, Group& group, Use use)
-    : storage_(storage), group_(group), use_(use), assembler_(storage) {
+SharedFile::SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads)
+    : storage_(storage), group_(group), use_(use), assembler_(storage, read_threads) {
   group_.together([&] {
     if (group_.leads() && writes()) claim();
   });

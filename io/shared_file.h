@@ -32,7 +32,7 @@ class SharedFile {
   enum class Use : uint8_t { read, write, read_write };
 
   // Collective. Makes an empty file a compressed one. Throws InUse if another group writes it.
-  SharedFile(Storage& storage, Group& group, Use use);
+  SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads = 1);
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;
   ~SharedFile();

@@ -15,7 +15,7 @@ namespace sluice::tools {
 inline constexpr size_t kBlockBytes = size_t{1} << 20;  // how much of a file is read at a time
 
 struct ArrayOptions {
-  Coding coding;  // its mode, fill values, codec and device
+  Coding coding;  // its mode, fill values, codec, device and threads
   std::optional<Type> type;
   std::optional<Shape> shape;
 };

@@ -8,7 +8,9 @@
 #include <utility>
 
 #include "config/error.h"
+#include "engine/buffers.h"
 #include "engine/device.h"
+#include "engine/workers.h"
 #include "tools/bench_cuda.h"
 #include "tools/commands.h"
 #include "tools/comparison.h"
@@ -57,30 +59,25 @@ class Workload {
 
   // The pass that finds the range is part of the price of `rel`.
   void encode() {
-    coding_.range = {};
-    if (coding_.mode.rel > 0) extend_range(coding_.range, values_, coding_.type, coding_.fill);
-    Encoder encoder(coding_, values_.size());
-    frame_bytes_ = 0;
-    for (Bytes rest = values_; !rest.empty();) {
-      const size_t chunk = encoder.next_chunk_bytes();
-      frame_bytes_ += encoder.encode(rest.first(chunk), frames_.bytes().subspan(frame_bytes_));
-      rest = rest.subspan(chunk);
-    }
+    if (coding_.mode.rel > 0) coding_.range = range_of_buffer(values_, coding_);
+    frame_bytes_ = BufferEncoder(coding_, values_).encode(frames_.bytes());
   }
 
-  void decode() {
-    decode_frames([](uint64_t /*offset*/, const FrameInfo& /*frame*/) {});
-  }
+  void decode() { decode_buffer(frames(), decoded_.bytes(), DeviceKind::cpu, {}, coding_.threads); }
 
   // Decodes over other bytes than the right ones, which copy() may have left there.
   Comparison check() {
     std::ranges::transform(values_, decoded_.bytes().begin(), [](std::byte each) { return ~each; });
     Comparison comparison(coding_.fill);
-    const uint64_t decoded = decode_frames([&](uint64_t offset, const FrameInfo& frame) {
+    decode();
+    uint64_t offset = 0;
+    for (Bytes rest = frames(); !rest.empty();) {
+      const FrameInfo frame = read_frame_header(rest);
       comparison.add(offset, values_.subspan(offset, frame.raw_bytes),
-                     decoded_.bytes().subspan(offset, frame.raw_bytes), frame);
-    });
-    comparison.add_exact(decoded, values_.subspan(decoded), decoded_.bytes().subspan(decoded));
+                     decoded().subspan(offset, frame.raw_bytes), frame);
+      offset += frame.raw_bytes;
+      rest = rest.subspan(frame.frame_bytes);
+    }
     comparison.hold_to(coding_.mode);
     return comparison;
   }
@@ -89,18 +86,6 @@ class Workload {
   [[nodiscard]] Bytes decoded() const { return decoded_.bytes(); }
 
  private:
-  template <class Visit>
-  uint64_t decode_frames(Visit visit) {
-    uint64_t offset = 0;
-    for (Bytes rest = frames_.bytes().first(frame_bytes_); !rest.empty();) {
-      const FrameInfo frame = decode_frame(rest, decoded_.bytes().subspan(offset));
-      visit(offset, frame);
-      offset += frame.raw_bytes;
-      rest = rest.subspan(frame.frame_bytes);
-    }
-    return offset;
-  }
-
   Bytes values_;
   Coding coding_;
   Buffer frames_;
@@ -170,6 +155,7 @@ Result bench(const ArrayOptions& options, const std::string& in) {
                  {"shape", array.coding.shape},
                  {"mode", to_string(array.coding.mode)},
                  {"device", std::string(name_of(device))},
+                 {"threads", uint64_t{threads_for(array.coding.threads)}},
                  {"raw_bytes", array.values.bytes},
                  {"ratio", ratio_of(array.values.bytes, workload.frames().size())}}};
   result.fields.insert(result.fields.end(), speeds.begin(), speeds.end());

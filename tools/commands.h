@@ -24,13 +24,13 @@ Result run(const RunOptions& options);
 void print_info(const LoadedSettings& loaded, bool json);
 
 Result compress(const ArrayOptions& options, const std::string& in, const std::string& out);
-Result decompress(const std::string& in, const std::string& out);
+Result decompress(const std::string& in, const std::string& out, unsigned threads);
 Result inspect(const std::string& path);
 Result bench(const ArrayOptions& options, const std::string& in);
 
 // Holds the file to `mode` as well as to its own promise. `fill` serves files that do not record
 // their fill values.
 Result verify(const std::string& original, const std::string& path, const std::optional<Mode>& mode,
-              const FillValues& fill);
+              const FillValues& fill, unsigned threads);
 
 }  // namespace sluice::tools

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "config/error.h"
+#include "engine/workers.h"
 #include "io/reader.h"
 #include "io/writer.h"
 #include "tools/commands.h"
@@ -14,16 +15,43 @@ namespace sluice::tools {
 namespace {
 
 Range range_of(const InputFile& file, const Array& array) {
-  Range range;
   Progress progress("finding the range", array.values.bytes);
-  std::vector<std::byte> buffer(kBlockBytes);
+  Workers workers(threads_for(array.coding.threads, array.values.bytes / kBlockBytes));
+  std::vector<Range> ranges(workers.window());  // no two unfinished tasks share one
   for (uint64_t done = 0; done < array.values.bytes; done += kBlockBytes) {
-    const auto block = std::span(buffer).first(std::min(kBlockBytes, array.values.bytes - done));
-    file.read(array.values.offset + done, block, array.swap);
-    extend_range(range, block, array.coding.type, array.coding.fill);
+    workers.add([&, done] {
+      thread_local std::vector<std::byte> block;
+      block.resize(std::min(kBlockBytes, array.values.bytes - done));
+      file.read(array.values.offset + done, block, array.swap);
+      extend_range(ranges[done / kBlockBytes % ranges.size()], block, array.coding.type,
+                   array.coding.fill);
+    });
     progress.reach(done);
   }
-  return range;
+  workers.finish_all();
+  return {std::ranges::min(ranges, {}, &Range::min).min,
+          std::ranges::max(ranges, {}, &Range::max).max};
+}
+
+// With more than one thread, a block is written while the next is decoded.
+void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFile& output,
+              unsigned threads) {
+  constexpr size_t kMostBlocks = 64;
+  Progress progress("decompressing", reader.size());
+  const size_t step = kBlockBytes * (threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks));
+  std::array<std::vector<std::byte>, 2> blocks;
+  Workers writer(std::min(threads, 2U));
+  for (uint64_t done = 0; done < reader.size(); done += step) {
+    std::vector<std::byte>& block = blocks[done / step % 2];
+    block.resize(std::min(step, reader.size() - done));
+    reader.read(done, block);
+    if (swap) swap->apply(done, block);
+    writer.finish_all();
+    writer.add([&] { output.append(block); });
+    if (threads == 1) writer.finish_all();
+    progress.reach(done);
+  }
+  writer.finish_all();
 }
 
 struct Written {
@@ -94,19 +122,12 @@ Result compress(const ArrayOptions& options, const std::string& in, const std::s
            {"largest_bound", written.totals.largest_bound}}};
 }
 
-Result decompress(const std::string& in, const std::string& out) {
+Result decompress(const std::string& in, const std::string& out, unsigned threads) {
   const InputFile file(in);
-  io::Reader reader(file.storage());
+  io::Reader reader(file.storage(), threads);
   const auto description = read_description(reader);
   OutputFile output(out, in);
-  Progress progress("decompressing", reader.size());
-  std::vector<std::byte> buffer(kBlockBytes);
-  for (uint64_t done = 0; done < reader.size(); done += kBlockBytes) {
-    const auto block = std::span(buffer).first(reader.read(done, buffer));
-    if (description && description->swap) description->swap->apply(done, block);
-    output.append(block);
-    progress.reach(done);
-  }
+  copy_out(reader, description ? description->swap : std::nullopt, output, threads_for(threads));
   output.commit();
   return {{{"raw_bytes", reader.size()},
            {"stored_bytes", file.size()},

@@ -117,7 +117,7 @@ class CommandLine {
 
   void add_array_options(CLI::App& command) {
     add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
-    for (const char* name : {"SLUICE_CODEC", "SLUICE_DEVICE", "SLUICE_FILL"}) {
+    for (const char* name : {"SLUICE_CODEC", "SLUICE_DEVICE", "SLUICE_FILL", "SLUICE_THREADS"}) {
       add_setting(command, *find_setting(name));
     }
     add_parsed(command, "--type", type_, parse_choice<Type>,
@@ -136,9 +136,10 @@ class CommandLine {
       if (json_ && OutputFile::is_stream(out_) && out_ != "/dev/null") {
         throw UsageError("--json needs a file as OUT");
       }
-      const Result result = decompress(in_, out_);
+      const Result result = decompress(in_, out_, load().settings.threads);
       if (json_) show(result);
     });
+    add_setting(decompressing, *find_setting("SLUICE_THREADS"));
     decompressing.add_option("IN", in_, "A compressed file.")->required();
     decompressing.add_option("OUT", out_, "The plain file, or - for standard output.")->required();
   }
@@ -150,14 +151,16 @@ class CommandLine {
         ->required();
 
     CLI::App& verifying = add("verify", "Compare a compressed file with its original.", [this] {
-      show(verify(original_, in_, mode_, load().settings.fill));
+      const Settings given = load().settings;
+      show(verify(original_, in_, mode_, given.fill, given.threads));
     });
     add_parsed(verifying, "--mode", mode_, parse_mode, "A promise to check besides its own.");
     add_setting(verifying, *find_setting("SLUICE_FILL"));
+    add_setting(verifying, *find_setting("SLUICE_THREADS"));
     verifying.add_option("ORIGINAL", original_, "The plain file.")->required();
     verifying.add_option("FILE", in_, "The compressed file.")->required();
 
-    add_array_options(add("bench", "Time the codec on one core, in memory, beside memcpy.",
+    add_array_options(add("bench", "Time the codec in memory, beside memcpy.",
                           [this] { show(bench(array_options(), in_)); }));
   }
 
@@ -186,7 +189,8 @@ class CommandLine {
     return {{.mode = mode_.value_or(Mode{}),
              .fill = given.fill,
              .codec = given.codec,
-             .device = given.device},
+             .device = given.device,
+             .threads = given.threads},
             type_,
             shape_};
   }

@@ -129,10 +129,10 @@ void compare_files(const InputFile& original, const std::optional<ByteSwap>& swa
 }  // namespace
 
 Result verify(const std::string& original, const std::string& path, const std::optional<Mode>& mode,
-              const FillValues& fill) {
+              const FillValues& fill, unsigned threads) {
   const InputFile plain(original);
   const InputFile file(path);
-  io::Reader reader(file.storage());
+  io::Reader reader(file.storage(), threads);
   if (plain.size() != reader.size()) {
     throw Error(Cause::bad_input, fmt::format("{} has {} bytes, but {} holds {}", original,
                                               plain.size(), path, reader.size()));

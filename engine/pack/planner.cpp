@@ -70,6 +70,10 @@ void Planner::look_at(Bytes chunk) {
   top_step_ = std::max(std::ilogb(largest) - *digits_, min_exponent(width_of(type_)));
 }
 
+bool Planner::learns_from_next() const {
+  return search_due_ || chunks_ % kSearchEvery == 0 || chunks_ <= kSecondSearch;
+}
+
 template <class Real>
 void Planner::survey() {
   constexpr int kFraction = std::numeric_limits<Real>::digits - 1;

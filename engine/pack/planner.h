@@ -35,6 +35,10 @@ class Planner {
   // Makes `chunk` the one to plan.
   void look_at(Bytes chunk);
 
+  // Whether planning the next chunk may change later plans. If not, skip() can take its place.
+  [[nodiscard]] bool learns_from_next() const;
+  void skip() { ++chunks_; }
+
   // Rounds to multiples of 2^exponent, or is lossless if that is no worse or there is no exponent.
   Estimate estimate(std::optional<int> exponent);
 

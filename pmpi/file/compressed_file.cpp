@@ -34,7 +34,7 @@ CompressedFile::CompressedFile(io::Group& group, std::string name, const std::st
       name_(std::move(name)),
       amode_(amode),
       storage_(open_together(group, path, use_of(amode))),
-      content_(*storage_, group, use_of(amode)),
+      content_(*storage_, group, use_of(amode), settings().threads),
       shared_pointer_(group, path, content_.locks_work()) {
   if ((amode & MPI_MODE_APPEND) == 0) return;
   uint64_t size = 0;
@@ -105,6 +105,7 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
     const bool estimates = settings().policy == Policy::estimate;
     write.coding = buffer.coding(estimates ? Mode{} : settings().mode_for(traffic), settings());
     write.coding.codec = codec_for_storage(write.coding.codec);
+    write.coding.threads = settings().threads;
     write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
     write.placement = view_.placement(position);
   }

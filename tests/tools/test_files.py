@@ -99,6 +99,17 @@ class Raw(FileTest):
         np.zeros(3).tofile("few.f64")
         self.assertIn("not 8", self.sluice("compress", "--mode=ratio:8", "few.f64", "x").stderr)
 
+    def test_threads_change_no_byte(self):
+        np.save("big.npy", wave((50, 200, 300), ">f4"))
+        for options in [[], ["--mode=rel:1e-4"], ["--mode=ratio:9"], ["--codec=pack"]]:
+            self.assertGreater(self.round_trip("big.npy", *options)["ratio"], 1.2)
+            self.sluice("compress", "--threads=3", *options, "big.npy", "shared")
+            self.assertTrue(Path("shared").read_bytes() == Path("packed").read_bytes(), options)
+            self.sluice("decompress", "--threads=auto", "shared", "again")
+            self.assert_same_bytes("again")
+        self.assertTrue(self.json("verify", "--threads=2", "big.npy", "shared")["ok"])
+        self.refused(2, "1 to 1024", "compress", "--threads=0", "big.npy", "shared")
+
     def test_own_fill_values(self):
         np.where(np.arange(9000) % 7, wave((9000,), "f8"), 1.2345).tofile("a.f64")
         self.round_trip("a.f64", "--mode", "abs:1", "--fill", "1.2345")

@@ -1,0 +1,80 @@
+#include "engine/threaded_encoder.h"
+
+#include <deque>
+
+#include "engine/bits.h"
+#include "engine/workers.h"
+
+namespace sluice {
+namespace {
+
+unsigned threads_of(const Coding& coding, uint64_t message_bytes) {
+  return threads_for(coding.threads, message_bytes / kChunkBytes);
+}
+
+// A chunk on its way.
+struct Slot {
+  struct Room {
+    alignas(64) std::array<std::byte, kChunkBytes> chunk;
+    std::array<std::byte, frame_capacity(kChunkBytes)> frame;
+  };
+
+  Encoder encoder;
+  std::unique_ptr<Room> room = std::make_unique_for_overwrite<Room>();
+  size_t frame_bytes = 0;
+};
+
+}  // namespace
+
+struct ThreadedEncoder::State {
+  State(const Coding& how, uint64_t bytes, ChunkSource from)
+      : coding(how),
+        message_bytes(bytes),
+        source(std::move(from)),
+        leader(how, bytes),
+        workers(threads_of(how, bytes)) {}
+
+  void start_chunk() {
+    if (slots.size() < workers.window()) slots.push_back({Encoder(coding, message_bytes)});
+    Slot& slot = slots[started % workers.window()];
+    const MutableBytes scratch = std::span(slot.room->chunk).first(leader.next_chunk_bytes());
+    const Bytes chunk = source(started++ * kChunkBytes, scratch);
+    leader.hand_over(chunk, slot.encoder);
+    workers.add(
+        [&slot, chunk] { slot.frame_bytes = slot.encoder.encode(chunk, slot.room->frame); });
+  }
+
+  Coding coding;
+  uint64_t message_bytes;
+  ChunkSource source;
+  Encoder leader;
+  std::deque<Slot> slots;  // a ring
+  Workers workers;         // after all that its tasks touch
+  uint64_t started = 0;
+  uint64_t given = 0;
+};
+
+bool ThreadedEncoder::suits(const Coding& coding, uint64_t message_bytes) {
+  return threads_of(coding, message_bytes) > 1 && Encoder::can_hand_over(coding);
+}
+
+ThreadedEncoder::ThreadedEncoder(const Coding& coding, uint64_t message_bytes, ChunkSource source)
+    : state_(std::make_unique<State>(coding, message_bytes, std::move(source))) {}
+ThreadedEncoder::ThreadedEncoder(ThreadedEncoder&& other) noexcept = default;
+ThreadedEncoder::~ThreadedEncoder() = default;
+
+Bytes ThreadedEncoder::next() {
+  State& state = *state_;
+  while (state.started < state.given + state.workers.window() &&
+         state.leader.next_chunk_bytes() > 0) {
+    state.start_chunk();
+  }
+  state.workers.finish_oldest();
+  const Slot& slot = state.slots[state.given++ % state.workers.window()];
+  state.leader.take_back(slot.encoder);
+  return Bytes(slot.room->frame).first(slot.frame_bytes);
+}
+
+const EncodeTotals& ThreadedEncoder::totals() const { return state_->leader.totals(); }
+
+}  // namespace sluice

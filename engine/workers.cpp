@@ -1,0 +1,115 @@
+#include "engine/workers.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <csignal>
+#include <system_error>
+
+#include "config/settings.h"
+
+namespace sluice {
+namespace {
+
+size_t allowed_cores() {
+  std::array<cpu_set_t, 8> cores{};  // for the largest machine that Linux runs on
+  if (sched_getaffinity(0, sizeof cores, cores.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof cores, cores.data());
+}
+
+// A new thread inherits this, so that the program's signals reach only its own threads.
+class BlockedSignals {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    sigfillset(&all);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE}) sigdelset(&all, own);
+    pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  BlockedSignals(const BlockedSignals&) = delete;
+  BlockedSignals& operator=(const BlockedSignals&) = delete;
+  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+unsigned threads_for(unsigned allowed, size_t tasks) {
+  if (tasks <= 1) return 1;
+  const size_t threads = allowed == kAllCores ? allowed_cores() : allowed;
+  return static_cast<unsigned>(std::min<size_t>({threads, tasks, kMostThreads}));
+}
+
+Workers::~Workers() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+  }
+  added_.notify_all();
+  for (std::thread& helper : helpers_) helper.join();
+}
+
+void Workers::add(Task task) {
+  if (jobs_.size() >= window()) finish_oldest();
+  {
+    const std::lock_guard lock(mutex_);
+    jobs_.push_back({std::move(task)});
+  }
+  added_.notify_one();
+  if (helpers_.size() + 1 < threads_) start_helper();
+}
+
+void Workers::start_helper() {
+  const BlockedSignals blocked;
+  try {
+    helpers_.emplace_back([this] { help(); });
+  } catch (const std::system_error&) {
+    // The process may have no more threads; fewer give the same result.
+    threads_ = static_cast<unsigned>(helpers_.size()) + 1;
+  }
+}
+
+void Workers::help() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    added_.wait(lock, [this] { return stopping_ || begun_ < jobs_.size(); });
+    if (stopping_) return;
+    run_next(lock);
+    done_.notify_one();
+  }
+}
+
+void Workers::run_next(std::unique_lock<std::mutex>& lock) {
+  Job& job = jobs_[begun_++];
+  lock.unlock();
+  try {
+    job.task();
+  } catch (...) {
+    job.failure = std::current_exception();
+  }
+  lock.lock();
+  job.done = true;
+}
+
+void Workers::finish_oldest() {
+  std::unique_lock lock(mutex_);
+  while (!jobs_.front().done) {
+    if (begun_ < jobs_.size()) {
+      run_next(lock);
+    } else {
+      done_.wait(lock);
+    }
+  }
+  const std::exception_ptr failure = jobs_.front().failure;
+  jobs_.pop_front();
+  --begun_;
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Workers::finish_all() {
+  while (!jobs_.empty()) finish_oldest();
+}
+
+}  // namespace sluice
