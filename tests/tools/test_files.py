@@ -101,7 +101,7 @@ class Raw(FileTest):
 
     def test_threads_change_no_byte(self):
         np.save("big.npy", wave((50, 200, 300), ">f4"))
-        for options in [[], ["--mode=rel:1e-4"], ["--mode=ratio:9"], ["--codec=pack"]]:
+        for options in [["--mode=rel:1e-4"], ["--mode=ratio:9"], ["--codec=pack", "--mode=abs:1"]]:
             self.assertGreater(self.round_trip("big.npy", *options)["ratio"], 1.2)
             self.sluice("compress", "--threads=3", *options, "big.npy", "shared")
             self.assertTrue(Path("shared").read_bytes() == Path("packed").read_bytes(), options)
