@@ -11,6 +11,7 @@ add_library(sluice_engine STATIC
   pipeline.cpp
   range.cpp
   rate_control.cpp
+  rate_survey.cpp
   sample.cpp
   targets.cpp
   threaded_encoder.cpp

@@ -238,6 +238,12 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
 // The planner learns from chunk to chunk, so the CPU goes over what a GPU has coded before it.
 void BufferEncoder::catch_up() {
   encoder_.emplace(coding_, message_.bytes.size());
+  encoder_->look_ahead([&](uint64_t at, MutableBytes scratch) {
+    const Bytes chunk = message_.bytes.subspan(at, scratch.size());
+    if (!message_.place.on_device()) return chunk;
+    copy({chunk, message_.place}, {scratch, {}}, after_);
+    return Bytes(scratch);
+  });
   HostView view(message_, after_);
   std::vector<std::byte> frame(totals_.raw_bytes == 0 ? 0 : frame_capacity(kChunkBytes));
   for (size_t done = 0; done < totals_.raw_bytes; done += kChunkBytes) {

@@ -149,6 +149,16 @@ Encoder::Encoder(Encoder&& other) noexcept = default;
 Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
 Encoder::~Encoder() = default;
 
+void Encoder::look_ahead(const ChunkSource& source) {
+  std::optional<RateControl>& rate = state_->rate;
+  if (rate) in_default_fp_environment([&] { rate->look_ahead(source); });
+}
+
+void Encoder::look_ahead(Bytes message) {
+  look_ahead(
+      [&](uint64_t at, MutableBytes scratch) { return message.subspan(at, scratch.size()); });
+}
+
 size_t Encoder::next_chunk_bytes() const { return state_->next_chunk_bytes(); }
 
 size_t Encoder::encode(Bytes chunk, MutableBytes frame) {

@@ -63,6 +63,11 @@ class Encoder {
   Encoder& operator=(Encoder&& other) noexcept;
   ~Encoder();
 
+  // Call it first. Under ratio:N it reads the message, to share the size by what each chunk needs;
+  // without it the shares are even. In other modes it does nothing.
+  void look_ahead(const ChunkSource& source);
+  void look_ahead(Bytes message);
+
   // How much the next call takes; 0 at the end of the message.
   [[nodiscard]] size_t next_chunk_bytes() const;
 

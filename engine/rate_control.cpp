@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace sluice {
 namespace {
@@ -32,13 +33,13 @@ class LevelSearch {
       const Coded coded = code(level_);
       const int64_t bytes = signed_size(coded.bytes == 0 ? coder_.chunk.size() : coded.bytes);
       if (bytes <= most && (bytes >= least || coded.bound() == 0)) return coded;
-      (bytes > most ? over_ : under_) = {level_, bytes};
+      const Trial before = std::exchange(bytes > most ? over_ : under_, {level_, bytes});
       if (under_.level - over_.level == stride_) {
         if (bytes <= most || level_ == coarsest_) return coded;
         level_ = under_.level;
         return code(level_);
       }
-      level = next(bytes, aim, round);
+      level = next(bytes, before, aim, round);
     }
   }
 
@@ -60,7 +61,8 @@ class LevelSearch {
     return coder_.code(estimate);
   }
 
-  [[nodiscard]] int next(int64_t bytes, int64_t aim, int round) const {
+  // `before` is the last trial that missed on the same side.
+  [[nodiscard]] int next(int64_t bytes, Trial before, int64_t aim, int round) const {
     if (over_.bytes != 0 && under_.bytes != 0) {
       const int span = under_.level - over_.level;
       if (round >= 4 && round % 2 == 0) return over_.level + span / 2;
@@ -68,9 +70,14 @@ class LevelSearch {
       return over_.level + static_cast<int>(part);
     }
     // Doubling the step saves a bit a value, or about a third of a payload that has few left.
-    const int64_t saving = std::max<int64_t>(1, std::min(elements_ / 8, (bytes + aim) / 5));
-    const int64_t move = (bytes - aim) * kLevels / saving + (bytes > aim ? 1 : -1);
-    const int64_t bold = move << std::clamp(round - 1, 0, 12);
+    int64_t saving = std::min(elements_ / 8, (bytes + aim) / 7);
+    if (before.bytes != 0) {
+      const int64_t seen = (before.bytes - bytes) * kLevels / (level_ - before.level);
+      saving = std::clamp(seen, saving / 3, 2 * saving);
+    }
+    const int64_t move =
+        (bytes - aim) * kLevels / std::max<int64_t>(1, saving) + (bytes > aim ? 1 : -1);
+    const int64_t bold = move << std::clamp(round - 2, 0, 12);
     return level_ + static_cast<int>(std::clamp<int64_t>(bold, -(1 << 20), 1 << 20));
   }
 
@@ -87,35 +94,52 @@ class LevelSearch {
 }  // namespace
 
 RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
-    : type_(coding.type), fill_(coding.fill), message_bytes_(message_bytes) {
+    : coding_(coding), message_bytes_(message_bytes) {
   const auto bytes = static_cast<double>(message_bytes);
   double size = std::floor(std::min(bytes / coding.mode.ratio, 0x1p62));
   if (std::fma(size, coding.mode.ratio, -bytes) > 0) size -= 1;
   allowed_ = static_cast<int64_t>(size) - signed_size(coding.message_overhead) -
              signed_size(divide_up(message_bytes, kChunkBytes) * coding.frame_overhead);
   const bool bounded = coding.mode.abs > 0 || coding.mode.rel > 0;
-  const size_t width = width_of(type_);
+  const size_t width = width_of(coding_.type);
   coarsest_ = bounded ? pack::exponent_for(absolute_bound(coding.mode, coding.range), width)
                       : pack::max_exponent(width);
+}
+
+void RateControl::look_ahead(const ChunkSource& source) {
+  const int64_t chunks = signed_size(divide_up(message_bytes_, kChunkBytes));
+  const int64_t budget = allowed_ - kLeastFrame * chunks;
+  if (chunks < 2 || budget <= 0 || !coarsest_) return;
+  claims_ = survey_claims(coding_, message_bytes_, source, budget, *coarsest_);
+}
+
+Claim RateControl::claim_from(uint64_t offset) const {
+  if (claims_.empty()) return {0, message_bytes_ - offset};
+  return claims_[divide_up(offset, kChunkBytes)];
 }
 
 bool RateControl::exceeded(const EncodeTotals& so_far) const {
   return signed_size(so_far.frame_bytes) > allowed_;
 }
 
-// The largest payload for the next chunk: its part of what is left, in whole frames.
+// The largest payload for the next chunk: what it reserved and its part of the rest, in whole
+// frames.
 int64_t RateControl::share(size_t chunk_bytes, const EncodeTotals& so_far) const {
   const uint64_t raw_left = message_bytes_ - so_far.raw_bytes;
-  const int64_t spare = allowed_ - signed_size(so_far.frame_bytes) -
+  const int64_t reserved = claim_from(so_far.raw_bytes).reserved;
+  const Claim later = claim_from(so_far.raw_bytes + chunk_bytes);
+  const int64_t spare = allowed_ - signed_size(so_far.frame_bytes) - reserved -
                         kLeastFrame * signed_size(divide_up(raw_left, kChunkBytes));
-  const double part = static_cast<double>(chunk_bytes) / static_cast<double>(raw_left);
-  const int64_t frame = kLeastFrame + static_cast<int64_t>(static_cast<double>(spare) * part);
+  const double part =
+      static_cast<double>(chunk_bytes) / static_cast<double>(chunk_bytes + later.open_bytes);
+  const int64_t frame = kLeastFrame + reserved - later.reserved +
+                        static_cast<int64_t>(static_cast<double>(spare) * part);
   return (frame & -signed_size(kFrameAlignment)) - signed_size(kFrameHeaderBytes);
 }
 
 Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   const int64_t size = signed_size(coder.chunk.size());
-  const size_t width = width_of(type_);
+  const size_t width = width_of(coding_.type);
   const int64_t most = share(coder.chunk.size(), so_far);
   // Where not even a frame of zeros would fit, losing the values would gain nothing.
   const bool hopeless = allowed_ < signed_size(kFrameHeaderBytes + kFrameAlignment);
@@ -124,13 +148,14 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
     return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
 
   Range range;
-  extend_range(range, coder.chunk, type_, fill_);
+  extend_range(range, coder.chunk, coding_.type, coding_.fill);
   const double largest = range.min > range.max ? 0 : std::max(-range.min, range.max);
   const int all_zero = pack::exponent_for(2 * largest, width).value_or(pack::min_exponent(width));
   const int coarsest = std::min(*coarsest_, all_zero);
 
   const pack::Estimate exact = coder.planner.estimate(std::nullopt);
-  if (signed_size(exact.bytes) <= most + most / 4) {
+  const int64_t measured = claim_from(so_far.raw_bytes).first_exact;
+  if (measured > 0 ? measured <= most + most / 16 : may_fit(coding_.codec, exact.bytes, most)) {
     const Coded coded = coder.code(exact);
     if (coded.bytes != 0 && signed_size(coded.bytes) <= most) return coded;
   }
@@ -142,8 +167,9 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   const int64_t expected =
       level_ ? last_bytes_ * size / signed_size(kChunkBytes) : signed_size(estimate.bytes);
   // What an early chunk leaves unused goes to the later ones.
-  const bool near_end = message_bytes_ - so_far.raw_bytes <= 4 * kChunkBytes;
-  const int64_t least = most - most / (near_end ? 20 : 8);
+  const uint64_t later = claim_from(so_far.raw_bytes + coder.chunk.size()).open_bytes;
+  const int64_t slack = later < 4 * kChunkBytes ? most / 20 : most / 8;
+  const int64_t least = most - (later < kChunkBytes ? most / 32 : slack);
   const int64_t excess = expected - (least + most) / 2;
   const auto move = static_cast<int>(excess * 8 * kLevels * signed_size(width) / size);
   LevelSearch search(coder, estimate, finest, coarsest * kLevels);

@@ -3,13 +3,15 @@
 #pragma once
 
 #include "engine/chunk_coder.h"
-#include "engine/pipeline.h"
+#include "engine/rate_survey.h"
 
 namespace sluice {
 
 class RateControl {
  public:
   RateControl(const Coding& coding, uint64_t message_bytes);
+
+  void look_ahead(const ChunkSource& source);
 
   // Codes the chunk that follows `so_far`.
   Coded code(const ChunkCoder& coder, const EncodeTotals& so_far);
@@ -18,11 +20,12 @@ class RateControl {
   [[nodiscard]] bool exceeded(const EncodeTotals& so_far) const;
 
  private:
+  [[nodiscard]] Claim claim_from(uint64_t offset) const;
   [[nodiscard]] int64_t share(size_t chunk_bytes, const EncodeTotals& so_far) const;
 
-  Type type_;
-  FillValues fill_;
+  Coding coding_;
   uint64_t message_bytes_;
+  std::vector<Claim> claims_;    // empty if it has not looked ahead
   int64_t allowed_;              // for all frames together
   std::optional<int> coarsest_;  // the exponent that a bound allows; none if it allows no loss
   std::optional<int> level_;     // of the last chunk

@@ -49,6 +49,7 @@ void Batch::place(uint64_t position, std::vector<Extent>& placed) {
 
 FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
     : write_(write), order_(order), scratch_(scratch), encoder_(write.coding, write.bytes) {
+  encoder_.look_ahead(write.source);
   if (!write.coding.mode.off && ThreadedEncoder::suits(write.coding, write.bytes)) {
     threaded_.emplace(write.coding, write.bytes, write.source);
   }

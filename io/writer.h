@@ -14,7 +14,7 @@ namespace sluice::io {
 inline constexpr size_t kMaxDescriptionBytes = 4096;
 
 // Gives the bytes of a write from `done` on, as many as `scratch` holds: in `scratch`, or where
-// they already lie. It is asked for them in order.
+// they already lie. It is asked for them in order; under ratio:N, in several passes.
 using Source = std::function<Bytes(uint64_t done, MutableBytes scratch)>;
 
 // Streams in a few MiB of memory, and stores frames while it codes the next ones. Later writes win

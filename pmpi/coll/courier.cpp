@@ -62,7 +62,9 @@ Packer::Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host)
     : call_(call),
       data_(std::move(data)),
       stored_(why_stored(mode, within_host)),
-      encoder_(coding_for(call, data_, stored_ ? Mode{} : mode), data_.size()) {}
+      encoder_(coding_for(call, data_, stored_ ? Mode{} : mode), data_.size()) {
+  encoder_.look_ahead([&](uint64_t at, MutableBytes scratch) { return data_.view(at, scratch); });
+}
 
 Parcel Packer::next() {
   const UserBuffer chunk = chunk_of(data_, index_++);

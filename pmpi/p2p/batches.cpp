@@ -35,6 +35,7 @@ BatchMaker::BatchMaker(UserBuffer data, Coding coding, const BatchHeader& header
       most_frames_(most_frames_for(data_.size())) {
   header_.message_bytes = data_.size();
   header_.sender = job.rank;
+  encoder_.look_ahead([&](uint64_t at, MutableBytes scratch) { return data_.view(at, scratch); });
 }
 
 size_t BatchMaker::add_frame(MutableBytes room) {

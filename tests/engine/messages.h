@@ -17,6 +17,7 @@ struct Encoded {
 inline Encoded encode(Coding coding, Bytes message) {
   extend_range(coding.range, message, coding.type, coding.fill);
   Encoder encoder(coding, message.size());
+  encoder.look_ahead(message);
   Buffer frames;
   while (const size_t bytes = encoder.next_chunk_bytes()) {
     Buffer frame(frame_capacity(bytes));

@@ -164,10 +164,67 @@ TEST_P(EachCodec, RatioIsNeverOverAndCloseFromOneMiB) {
         const double used = static_cast<double>(size) * ratio / static_cast<double>(message.size());
         EXPECT_LE(used, 1) << count << " " << ratio;
         EXPECT_FALSE(totals.over_ratio);
-        EXPECT_TRUE(count < 262144 || used >= 0.9 || totals.largest_bound == 0) << ratio;
+        EXPECT_TRUE(count < 262144 || used >= 0.95 || totals.largest_bound == 0) << ratio;
       }
     }
   }
+}
+
+// Checks the promise of ratio:N, and says whether values moved.
+bool expect_filled(const Coding& coding, const Buffer& message) {
+  const Encoded encoded = encode(coding, message);
+  const double used = static_cast<double>(encoded.frames.size()) * coding.mode.ratio /
+                      static_cast<double>(message.size());
+  const bool moved = decode(encoded.frames) != message;
+  EXPECT_LE(used, 1);
+  EXPECT_TRUE(used >= 0.95 || !moved) << used;
+  return moved;
+}
+
+TEST_P(EachCodec, RatioIsFilledWhereverTheEasyAndTheHardValuesLie) {
+  constexpr size_t kCount = 9 * kChunkBytes / 8;
+  using Change = float (*)(float value, size_t i);
+  const std::array<Change, 5> changes{
+      [](float value, size_t i) { return i < kCount / 2 ? value : 3.3F; },
+      [](float value, size_t i) { return i < kCount / 2 ? 3.3F : value; },
+      [](float value, size_t i) { return i < kCount / 2 ? value : std::floor(value / 8); },
+      [](float value, size_t i) { return 1000 + std::ldexp(value, -static_cast<int>(i / 12000)); },
+      [](float value, size_t i) {
+        return i > kCount * 4 / 5 && std::bit_cast<uint32_t>(value) % 3 == 0 ? NAN : value;
+      }};
+  for (size_t kind = 0; kind < changes.size(); ++kind) {
+    std::vector<float> values = terrain<float>(kCount);
+    for (size_t i = 0; i < kCount; ++i) values[i] = changes[kind](values[i], i);
+    for (const auto& [type, message] :
+         {std::pair{Type::f32, bytes_of(values)},
+          {Type::f64, bytes_of(std::vector<double>(values.begin(), values.end()))}}) {
+      for (const double ratio : {4.0, 7.0, 13.0, 32.0}) {
+        SCOPED_TRACE(testing::Message() << kind << " " << name_of(type) << " " << ratio);
+        const bool moved =
+            expect_filled({.type = type, .mode = {.ratio = ratio}, .codec = GetParam()}, message);
+        EXPECT_TRUE(moved || ratio < 32);
+      }
+    }
+  }
+}
+
+TEST_P(EachCodec, RatioIsFilledWithHalves) {
+  std::vector<float> values = terrain<float>(600000);
+  std::fill(values.begin() + 450000, values.end(), 7);
+  for (const Type type : {Type::f16, Type::bf16}) {
+    const Buffer message = bytes_of(halves_of(type, values));
+    for (const double ratio : {4.0, 9.0, 32.0}) {
+      const Coding coding{.type = type, .mode = {.ratio = ratio}, .codec = GetParam()};
+      EXPECT_TRUE(expect_filled(coding, message) || ratio < 32);
+    }
+  }
+}
+
+TEST_P(EachCodec, RatioSavesUpForALateChunkThatABoundMakesLarge) {
+  std::vector<float> values = terrain<float>(5 * kChunkBytes / 4);
+  for (size_t i = kChunkBytes; i < values.size(); ++i) values[i] *= 4096;
+  const Coding coding{.type = Type::f32, .mode = {.abs = 1, .ratio = 6}, .codec = GetParam()};
+  EXPECT_TRUE(expect_filled(coding, bytes_of(values)));
 }
 
 TEST_P(EachCodec, RatioGivesWayToABoundAndSaysSo) {
