@@ -11,17 +11,18 @@ namespace {
 
 constexpr size_t kLongestSearch = 8192;
 constexpr size_t kCandidates = 6;
-constexpr size_t kNeighbours = 2;  // a slanted feature pulls the best score off the true row
-constexpr size_t kChecks = 48;
+// A slanted feature pulls the best score off the true row, so the rows around it are tried too.
+constexpr size_t kAround = 16;
+
+using Probes = std::array<const std::byte*, kProbes>;
 
 // Probes sit where the data moves: a flat or missing stretch is like every other row.
 template <class Real>
-std::array<const std::byte*, kProbes> choose_probes(Bytes chunk, size_t first,
-                                                    const FillValues& fill) {
+Probes choose_probes(Bytes chunk, size_t first, const FillValues& fill) {
   constexpr size_t kTries = 4;
   const SpecialValues<Real> special(fill);
   const size_t count = chunk.size() / sizeof(Real);
-  std::array<const std::byte*, kProbes> probes{};
+  Probes probes{};
   for (size_t i = 0; i < kProbes; ++i) {
     for (size_t attempt = 0; attempt < kTries; ++attempt) {
       const size_t at = first + spread(i * kTries + attempt, kProbes * kTries, count - first);
@@ -33,28 +34,34 @@ std::array<const std::byte*, kProbes> choose_probes(Bytes chunk, size_t first,
   return probes;
 }
 
-// How badly `row` and `lag` together predict, as a sum of logarithms.
+// How badly `lag` and each row from `top` down predict `run` values from each probe on, as sums of
+// logarithms. One miss counts only so much, or a few missing values would decide.
 template <class Real>
-uint64_t misfit(Bytes chunk, size_t first, size_t lag, size_t row) {
-  const auto at = [&](size_t i) { return load<Real>(chunk.data() + i * sizeof(Real)); };
-  const auto logarithm = [](Real value) {
-    const auto bits = std::bit_cast<BitsOf<Real>>(std::abs(value));
-    return std::min(bits, SpecialValues<Real>::kInfinity) >> 8;
+std::array<uint64_t, kAround> misfits(const Probes& probes, size_t run, size_t lag, size_t top) {
+  const auto step_at = [lag](const std::byte* at) {
+    return load<Real>(at) - load<Real>(at - lag * sizeof(Real));
   };
-  const size_t span = chunk.size() / sizeof(Real) - first - 4;
-  uint64_t total = 0;
-  for (size_t check = 0; check < kChecks / 4; ++check) {
-    const size_t start = first + spread(check, kChecks / 4, span);
-    Real error = 0;
+  std::array<uint64_t, kAround> totals{};
+  for (const std::byte* probe : probes) {
+    std::array<Real, kAround> errors{};
     Real slope = 0;
-    for (size_t i = start; i < start + 4; ++i) {
-      const Real step = at(i) - at(i - lag);
-      error += std::abs(step - (at(i - row) - at(i - row - lag)));
+    for (size_t i = 0; i < run; ++i) {
+      const Real step = step_at(probe + i * sizeof(Real));
+      const Real most = 2 * std::abs(step);
+      const std::byte* above = probe - (top - i) * sizeof(Real);
+#pragma GCC unroll 4  // unrolled in full, it would not be vectorised
+      for (size_t k = 0; k < kAround; ++k) {
+        const Real miss = std::abs(step - step_at(above + k * sizeof(Real)));
+        errors[k] += miss < most ? miss : most;
+      }
       slope += std::abs(step);
     }
-    total += logarithm(error + slope / 256);
+    for (size_t k = 0; k < kAround; ++k) {
+      const auto bits = std::bit_cast<BitsOf<Real>>(std::abs(errors[k] + slope / 256));
+      totals[k] += std::min(bits, SpecialValues<Real>::kInfinity) >> 8;
+    }
   }
-  return total;
+  return totals;
 }
 
 template <class Real>
@@ -74,11 +81,16 @@ size_t search(const FillValues& fill, Bytes chunk, size_t lag, size_t longest) {
   }
   const size_t candidates = std::min({kCandidates, stretches, 1 + longest / 512});
   std::partial_sort(leaders.begin(), leaders.begin() + candidates, leaders.begin() + stretches);
+  // Only a long run tells a row from its neighbours, and only a long message can afford one.
+  const size_t run = std::clamp<size_t>(longest / 256, 4, 16);
+  const Probes probes = choose_probes<Real>(chunk.first(chunk.size() - run * sizeof(Real)),
+                                            longest + kAround / 2 + lag, fill);
   std::pair<uint64_t, size_t> best{UINT64_MAX, 0};
   for (size_t i = 0; i < candidates; ++i) {
-    const size_t centre = static_cast<uint32_t>(leaders[i]);
-    for (size_t row = std::max(kMinRow, centre - kNeighbours); row <= centre + kNeighbours; ++row) {
-      best = std::min(best, {misfit<Real>(chunk, longest + kNeighbours + lag, lag, row), row});
+    const size_t top = static_cast<uint32_t>(leaders[i]) + kAround / 2;
+    const auto totals = misfits<Real>(probes, run, lag, top);
+    for (size_t k = 0; k < kAround && top - k >= kMinRow; ++k) {
+      best = std::min(best, {totals[k], top - k});
     }
   }
   return best.second;

@@ -117,9 +117,9 @@ class SegmentPlanner {
       if (!job_.shape_given) longest = longest_row(plan, chunk);
     }
     const u32 width = width_in(plan.mapping);
+    const Special& standard = width == 4 ? job_.standard32 : job_.standard64;
+    const Special& special = pack::is_grid(plan.mapping) ? job_.chunks.special : standard;
     if (longest != 0) {
-      const Special& standard = width == 4 ? job_.standard32 : job_.standard64;
-      const Special& special = pack::is_grid(plan.mapping) ? job_.chunks.special : standard;
       if (width == 4) RowSearch<u32>{chunk, longest}.score(special, notes_.rows);
       if (width == 8) RowSearch<u64>{chunk, longest}.score(special, notes_.rows);
     }
@@ -132,8 +132,9 @@ class SegmentPlanner {
     memory_.fields = latest(&SegmentNotices::fields, due && lag > 1 ? lag : 0, memory_.fields);
     u32 row = 0;
     if (due && longest != 0) {
-      row = width == 4 ? RowSearch<u32>{chunk, longest}.choose(memory_.fields, notes_.rows)
-                       : RowSearch<u64>{chunk, longest}.choose(memory_.fields, notes_.rows);
+      row = width == 4
+                ? RowSearch<u32>{chunk, longest}.choose(special, memory_.fields, notes_.rows)
+                : RowSearch<u64>{chunk, longest}.choose(special, memory_.fields, notes_.rows);
     }
     memory_.row_bytes = latest(&SegmentNotices::row_bytes, row * width, memory_.row_bytes);
   }

@@ -7,9 +7,8 @@ namespace sluice::gpu {
 
 inline constexpr u32 kLongestSearch = 8192;
 inline constexpr u32 kCandidates = 6;
-inline constexpr u32 kNeighbours = 2;
-inline constexpr u32 kAround = 2 * kNeighbours + 1;
-static_assert(pack::kMinRow == kLanes);
+inline constexpr u32 kAround = 16;
+static_assert(pack::kMinRow == kLanes && 2 * kAround == kLanes && pack::kProbes % 2 == 0);
 
 struct RowNotes {
   u64 leaders[kLongestSearch / kLanes];  // the best row of each stretch, below its score
@@ -28,7 +27,7 @@ struct RowSearch {
 
   // The part that does not depend on the lag.
   SLUICE_GPU void score(const Special& special, RowNotes& notes) const {
-    const u32 own = probe(special);
+    const u32 own = probe(special, longest, count());
     u32 probes[kProbes];
     SLUICE_UNROLL
     for (u32 p = 0; p < kProbes; ++p) probes[p] = shuffle(own, p);
@@ -48,25 +47,33 @@ struct RowSearch {
     }
   }
 
-  // Needs a barrier after score().
-  SLUICE_GPU u32 choose(u32 lag, RowNotes& notes) const {
-    const u32 trials = kAround * least(least(kCandidates, stretches()), 1 + longest / 512);
+  // Needs a barrier after score(). A warp takes a candidate, and each half of it half the probes.
+  SLUICE_GPU u32 choose(const Special& special, u32 lag, RowNotes& notes) const {
+    const u32 candidates = least(least(kCandidates, stretches()), 1 + longest / 512);
+    const u32 run = least(most(longest / 256, 4U), 16U);
+    const u32 own = probe(special, longest + kAround / 2 + lag, count() - run);
     SLUICE_ROLLED
-    for (u32 trial = warp(); trial < trials; trial += warps()) {
-      const u32 row = leader(trial / kAround, notes) - kNeighbours + trial % kAround;
-      const u64 total = warp_sum(lane() < kChecks ? misfit(lag, row) : 0);
+    for (u32 rank = warp(); rank < candidates; rank += warps()) {
+      const u32 row = leader(rank, notes) + kAround / 2 - lane() % kAround;
+      u64 total = 0;
+      SLUICE_ROLLED
+      for (u32 p = 0; p < kProbes; p += 2) {
+        total += misfit(shuffle(own, p + lane() / kAround), run, lag, row);
+      }
+      total += shuffle(total, lane() ^ kAround);
+      if (row < pack::kMinRow) total = ~u64{0};
+      const u64 lowest = warp_min(total);
+      const u32 best = warp_min(total == lowest ? row : ~0U);
       if (lane() != 0) continue;
-      notes.misfits[trial] = row < pack::kMinRow ? ~u64{0} : total;
-      notes.rows[trial] = row;
+      notes.misfits[rank] = lowest;
+      notes.rows[rank] = best;
     }
     sync_block();
-    const u64 own = lane() < trials ? notes.misfits[lane()] : ~u64{0};
-    return warp_min(own == warp_min(own) ? notes.rows[lane()] : ~0U);
+    const u64 total = lane() < candidates ? notes.misfits[lane()] : ~u64{0};
+    return warp_min(total == warp_min(total) ? notes.rows[lane()] : ~0U);
   }
 
  private:
-  static constexpr u32 kChecks = 12;
-
   SLUICE_GPU u32 count() const { return chunk.elements(sizeof(Bits)); }
   SLUICE_GPU u32 stretches() const { return longest / kLanes - 1; }
   SLUICE_GPU Real value(u32 i) const { return at<Real>(chunk.values, i); }
@@ -77,14 +84,13 @@ struct RowSearch {
   }
 
   // Where this lane's probe sits: the first of a few places at which the data moves, or the last.
-  SLUICE_GPU u32 probe(const Special& special) const {
+  SLUICE_GPU u32 probe(const Special& special, u32 first, u32 end) const {
     constexpr u32 kTries = 4;
     u32 chosen = 0;
     SLUICE_UNROLL
     for (u32 back = 0; back < kTries; ++back) {
       const u32 attempt = lane() % kProbes * kTries + kTries - 1 - back;
-      const auto i =
-          static_cast<u32>(longest + pack::spread(attempt, kProbes * kTries, count() - longest));
+      const auto i = static_cast<u32>(first + pack::spread(attempt, kProbes * kTries, end - first));
       const Bits bits = at<Bits>(chunk.values, i);
       const bool moves = bits != at<Bits>(chunk.values, i - 1);
       if (back == 0 || (moves && !F::missing(special, bits))) chosen = i;
@@ -105,17 +111,15 @@ struct RowSearch {
     return low_half(floor);
   }
 
-  // The lane's term of how badly `row` and `lag` together predict.
-  SLUICE_GPU u64 misfit(u32 lag, u32 row) const {
-    const u32 first = longest + kNeighbours + lag;
-    const auto start = static_cast<u32>(first + pack::spread(lane(), kChecks, count() - first - 4));
+  // How badly `row` and `lag` together predict `run` values from `start` on.
+  SLUICE_GPU u64 misfit(u32 start, u32 run, u32 lag, u32 row) const {
     Real error = 0;
     Real slope = 0;
-    SLUICE_UNROLL
-    for (u32 k = 0; k < 4; ++k) {
-      const u32 i = start + k;
+    for (u32 i = start; i < start + run; ++i) {
       const Real step = value(i) - value(i - lag);
-      error += absolute(step - (value(i - row) - value(i - row - lag)));
+      const Real miss = absolute(step - (value(i - row) - value(i - row - lag)));
+      const Real cap = 2 * absolute(step);
+      error += miss < cap ? miss : cap;
       slope += absolute(step);
     }
     return least(magnitude(error + slope * Real{0x1p-8}), F::kInfinity) >> 8;

@@ -243,6 +243,23 @@ TEST(Prediction, FindsTheRowAndTheSampleAgrees) {
   EXPECT_NEAR(estimate_ratio(coding, message), ratio, 0.15 * ratio);
 }
 
+// Slopes that run askew make a row a few values off look more alike than the true one.
+TEST(Prediction, FindsTheRowOfASlantedField) {
+  constexpr size_t kRow = 5000;
+  Random random(1);
+  std::vector<float> columns(kRow);
+  for (float& column : columns) column = static_cast<float>(random() % 8);
+  std::vector<float> values(kRow * 60);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto along = static_cast<float>(i % kRow + i / kRow * 5);
+    values[i] = along * along / 200 + columns[i % kRow];
+  }
+  Coding coding{.type = Type::f32, .mode = {.abs = 0.25}};
+  const double detected = ratio_of(coding, bytes_of(values));
+  coding.shape = {60, kRow};
+  EXPECT_GT(detected, 0.98 * ratio_of(coding, bytes_of(values)));
+}
+
 TEST(Pwrel, UsesItsBoundAtEveryMagnitudeAndDoesNotMoveValuesAgain) {
   std::vector<double> values = terrain<double>(60000);
   for (size_t i = 0; i < values.size(); ++i) {
