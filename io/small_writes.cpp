@@ -35,6 +35,7 @@ void SmallWrites::add(const Write& write, uint64_t order) {
     bucket.coding = write.coding;
     bucket.coding.mode = mode;
   }
+  if (bucket.coding.shape != write.coding.shape) bucket.coding.shape.clear();
   bucket.coding.mode.abs = std::min(bucket.coding.mode.abs, mode.abs);
 
   uint64_t skip = bucket.bytes.size();

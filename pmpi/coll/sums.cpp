@@ -135,7 +135,9 @@ bool could_round_sum(MPI_Datatype type, MPI_Op operation) {
     return false;
   }
   const auto layout = layout_of(type);
-  return layout->content().type != Type::bytes && layout->dense() && layout->size() <= 16;
+  // An addition of halves rounds so coarsely that their sums are left to MPI.
+  const Type values = layout->content().type;
+  return (values == Type::f32 || values == Type::f64) && layout->dense() && layout->size() <= 16;
 }
 
 double agree_on_bound(const Call& call, const UserBuffer& input) {

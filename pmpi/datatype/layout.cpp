@@ -40,8 +40,8 @@ inline void copy_run(void* to, const void* from, uint64_t bytes) {
 
 }  // namespace
 
-Layout::Layout(std::vector<Block> blocks, int64_t extent, Content content)
-    : extent_(extent), content_(content) {
+Layout::Layout(std::vector<Block> blocks, int64_t extent, Content content, Grid grid)
+    : extent_(extent), content_(content), grid_(std::move(grid)) {
   for (Block& block : blocks) {
     const uint64_t bytes = bytes_in(block);
     if (bytes == 0) continue;

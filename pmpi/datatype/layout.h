@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "config/choices.h"
+#include "pmpi/datatype/grid.h"
 
 namespace sluice::pmpi {
 
@@ -38,11 +39,12 @@ class Layout {
 
   using RunVisitor = std::function<void(int64_t displacement, uint64_t bytes)>;
 
-  Layout(std::vector<Block> blocks, int64_t extent, Content content);
+  Layout(std::vector<Block> blocks, int64_t extent, Content content, Grid grid = {});
 
   [[nodiscard]] uint64_t size() const { return size_; }
   [[nodiscard]] int64_t extent() const { return extent_; }
   [[nodiscard]] const Content& content() const { return content_; }
+  [[nodiscard]] const Grid& grid() const { return grid_; }
   [[nodiscard]] const std::vector<Block>& blocks() const { return blocks_; }
 
   // Whether one element is one run, and whether so is any number of them. It begins at start().
@@ -69,6 +71,7 @@ class Layout {
   uint64_t size_ = 0;
   int64_t extent_;
   Content content_;
+  Grid grid_;
 };
 
 // The layout of a valid datatype, worked out once and kept with it. Thread-safe.

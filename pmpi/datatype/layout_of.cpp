@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <unordered_map>
 
 #include "config/error.h"
@@ -102,6 +103,26 @@ int reals_in(MPI_Datatype type, int combiner) {
   return 0;
 }
 
+// The 16-bit floats go by name, since a module also serves later releases than its mpi.h.
+std::optional<Layout::Content> halves_in(MPI_Datatype type) {
+#ifdef MPIX_C_FLOAT16
+  if (type == MPIX_C_FLOAT16) return {{Type::f16}};  // MPICH 4.0 gives it no name
+#endif
+  std::array<char, MPI_MAX_OBJECT_NAME> text{};
+  int length = 0;
+  PMPI_Type_get_name(type, text.data(), &length);
+  const std::string_view name = text.data();
+  if (name == "MPIX_BFLOAT16") return {{Type::bf16}};
+  if (name == "MPIX_C_FLOAT16" || name == "MPI_SHORT_FLOAT" || name == "MPI_REAL2") {
+    return {{Type::f16}};
+  }
+  if (name == "MPI_C_SHORT_FLOAT_COMPLEX" || name == "MPI_CXX_SHORT_FLOAT_COMPLEX" ||
+      name == "MPI_COMPLEX4") {
+    return {{Type::f16, 2}};
+  }
+  return std::nullopt;
+}
+
 LayoutPtr predefined_layout(MPI_Datatype type, int combiner) {
   int size = 0;
   PMPI_Type_size(type, &size);
@@ -110,6 +131,8 @@ LayoutPtr predefined_layout(MPI_Datatype type, int combiner) {
   const int reals = reals_in(type, combiner);
   if (reals > 0 && (size == 4 * reals || size == 8 * reals)) {
     content = {size == 4 * reals ? Type::f32 : Type::f64, reals, true};
+  } else if (const auto halves = halves_in(type); halves && size == 2 * halves->fields) {
+    content = *halves;
   } else {
     content.uniform = size > 0 && 8 % size == 0;
   }
@@ -139,9 +162,33 @@ Layout::Content common_content(const Blocks& blocks) {
   return common.value_or(Layout::Content{});
 }
 
-LayoutPtr combine(Blocks blocks, int64_t extent) {
+Grid common_grid(const Blocks& blocks) {
+  std::optional<Grid> common;
+  for (const Block& block : blocks) {
+    if (block.count == 0 || block.child->size() == 0) continue;
+    if (!common) common = block.child->grid();
+    common->intersect(block.child->grid());
+  }
+  return common.value_or(Grid{});
+}
+
+// The blocks together make one more axis of `grid`, unless they are a single element.
+LayoutPtr combine(Blocks blocks, int64_t extent, Grid grid) {
+  uint64_t bytes = 0;
+  bool several = false;
+  for (const Block& block : blocks) {
+    const uint64_t added = block.count * block.child->size();
+    several = several || (added > 0 && (bytes > 0 || block.count > 1));
+    bytes += added;
+  }
+  if (several) grid.extend(bytes);
   const Layout::Content content = common_content(blocks);
-  return std::make_shared<Layout>(std::move(blocks), extent, content);
+  return std::make_shared<Layout>(std::move(blocks), extent, content, std::move(grid));
+}
+
+LayoutPtr combine(Blocks blocks, int64_t extent) {
+  Grid grid = common_grid(blocks);
+  return combine(std::move(blocks), extent, std::move(grid));
 }
 
 Block repeat(const LayoutPtr& element, int64_t count, int64_t displacement = 0) {
@@ -162,7 +209,7 @@ LayoutPtr darray_axis(const LayoutPtr& element, int64_t length, int64_t block, i
   const Block cycle =
       repeat(combine({repeat(element, block)}, ranks * block * step), whole, place * block * step);
   const Block rest = repeat(element, std::clamp<int64_t>(length - after, 0, block), after * step);
-  return combine({cycle, rest}, length * step);
+  return combine({cycle, rest}, length * step, element->grid());
 }
 
 std::vector<int64_t> axes_fastest_first(int64_t rank, int64_t order) {
@@ -248,6 +295,22 @@ Blocks blocks_of(int combiner, std::span<const int64_t> n, std::span<const Layou
   }
 }
 
+// Whether a constructor names the axes of an array, given the grid that it made of `element`.
+bool declares_axes(int combiner, const Layout& element, const Grid& made) {
+  const size_t inner = element.grid().periods.size();
+  if (combiner == MPI_COMBINER_VECTOR || combiner == MPI_COMBINER_HVECTOR) return inner >= 2;
+  return (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY) &&
+         made.periods.size() >= inner + 2;
+}
+
+LayoutPtr derived_layout(const Recipe& recipe, std::span<const LayoutPtr> elements,
+                         int64_t extent) {
+  Blocks blocks = blocks_of(recipe.combiner, recipe.numbers, elements);
+  Grid grid = common_grid(blocks);
+  if (!elements.empty() && declares_axes(recipe.combiner, *elements[0], grid)) grid.declared = true;
+  return combine(std::move(blocks), extent, std::move(grid));
+}
+
 bool is_predefined(MPI_Datatype type) {
   int combiner = 0;
   if (PMPI_Type_get_envelope_c != nullptr) {
@@ -317,7 +380,7 @@ class LayoutCache {
     for (MPI_Datatype& part : recipe.types) {
       if (!is_predefined(part)) PMPI_Type_free(&part);
     }
-    return combine(blocks_of(recipe.combiner, recipe.numbers, elements), extent_of(type));
+    return derived_layout(recipe, elements, extent_of(type));
   }
 
   std::recursive_mutex mutex_;  // freeing a part can call back into the program

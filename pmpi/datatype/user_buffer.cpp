@@ -25,7 +25,7 @@ UserBuffer UserBuffer::moved_to(const void* packed) const {
   const auto bytes = static_cast<int64_t>(size_);
   copy.base_ = const_cast<void*>(packed);
   copy.layout_ = std::make_shared<Layout>(std::vector<Layout::Block>{{0, size_, 0, nullptr}}, bytes,
-                                          layout_->content());
+                                          layout_->content(), layout_->grid());
   copy.first_ = 0;
   copy.one_run_ = true;
   return copy;
@@ -97,6 +97,12 @@ Range UserBuffer::range(const FillValues& fill) const {
   return range;
 }
 
+std::vector<uint64_t> UserBuffer::shape_on(const Grid& grid) const {
+  const Layout::Content& content = layout_->content();
+  if (content.type == Type::bytes) return {};
+  return grid.shape(size_, width_of(content.type) * content.fields);
+}
+
 Coding UserBuffer::coding(const Mode& mode, const Settings& settings) const {
   const Layout::Content& content = layout_->content();
   Coding coding{.type = content.type,
@@ -106,6 +112,7 @@ Coding UserBuffer::coding(const Mode& mode, const Settings& settings) const {
                 .device = settings.device,
                 .fields = content.fields,
                 .verify = settings.verify};
+  coding.shape = shape_on(layout_->grid());
   if (coding.mode.rel > 0) coding.range = range(settings.fill);
   return coding;
 }

@@ -47,6 +47,9 @@ class UserBuffer {
 
   [[nodiscard]] Range range(const FillValues& fill) const;
 
+  // The shape of these values if they lie on `grid`; empty if it is better detected.
+  [[nodiscard]] std::vector<uint64_t> shape_on(const Grid& grid) const;
+
   // How to code these values under `mode`; finds their range if the mode needs it.
   [[nodiscard]] Coding coding(const Mode& mode, const Settings& settings) const;
 

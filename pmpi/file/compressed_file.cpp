@@ -106,6 +106,9 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
     write.coding = buffer.coding(estimates ? Mode{} : settings().mode_for(traffic), settings());
     write.coding.codec = codec_for_storage(write.coding.codec);
     write.coding.threads = settings().threads;
+    if (write.coding.shape.empty() || (view_.grid().declared && !buffer.layout().grid().declared)) {
+      write.coding.shape = buffer.shape_on(view_.grid());
+    }
     write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
     write.placement = view_.placement(position);
   }

@@ -30,7 +30,7 @@ bool is_native(const char* representation) {
 }
 
 bool mode_is_off(const std::string& name) {
-  for (const Type type : {Type::bytes, Type::f32, Type::f64}) {
+  for (const Type type : {Type::bytes, Type::f16, Type::bf16, Type::f32, Type::f64}) {
     if (!settings().mode_for({.family = Family::file_write, .type = type, .file = name}).off) {
       return false;
     }

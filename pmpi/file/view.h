@@ -18,6 +18,7 @@ class View {
 
   [[nodiscard]] MPI_Offset displacement() const { return displacement_; }
   [[nodiscard]] uint64_t etype_bytes() const { return etype_bytes_; }
+  [[nodiscard]] const Grid& grid() const { return filetype_->grid(); }
   [[nodiscard]] bool empty() const { return filetype_->size() == 0 || etype_bytes_ == 0; }
 
   // Throws a Refusal unless all of `bytes` from `position` have offsets that a file can hold.

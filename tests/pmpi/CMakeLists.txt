@@ -81,6 +81,8 @@ endif()
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(sample_${mpi} user/sample.c)
   target_link_libraries(sample_${mpi} PRIVATE mpi::${mpi} m)
+  add_executable(arrays_${mpi} user/arrays.c)
+  target_link_libraries(arrays_${mpi} PRIVATE mpi::${mpi} m)
   add_library(profiler_${mpi} MODULE user/profiler.c)
   target_link_libraries(profiler_${mpi} PRIVATE mpi::${mpi})
   set_target_properties(profiler_${mpi} PROPERTIES C_VISIBILITY_PRESET default
@@ -90,7 +92,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
   set(environment ${SLUICE_LAUNCHER_SETTINGS} FAMILY=${mpi} MPIEXEC=${SLUICE_${mpi}_MPIEXEC}
       LIBRARY=$<TARGET_FILE:sluice_loader> SAMPLE=$<TARGET_FILE:sample_${mpi}>
-      PROFILER=$<TARGET_FILE:profiler_${mpi}>)
+      ARRAYS=$<TARGET_FILE:arrays_${mpi}> PROFILER=$<TARGET_FILE:profiler_${mpi}>)
   set_tests_properties(pmpi.user.${mpi} PROPERTIES
                        TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${environment}")
 endforeach()

@@ -12,8 +12,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-MPIEXEC, LIBRARY, SAMPLE, PROFILER = (
-    os.environ[name] for name in ("MPIEXEC", "LIBRARY", "SAMPLE", "PROFILER")
+MPIEXEC, LIBRARY, SAMPLE, ARRAYS, PROFILER = (
+    os.environ[name] for name in ("MPIEXEC", "LIBRARY", "SAMPLE", "ARRAYS", "PROFILER")
 )
 FAMILY = os.environ["FAMILY"]
 MESSAGE = 8 << 18  # the bytes in each of the sample's large messages
@@ -206,6 +206,43 @@ class Report(Case):
         errors = self.errors(mode="abs:0.01", verify="on")
         self.assert_rounded(errors.values(), 0.01)
         self.assertEqual(self.report()["largest_error"], max(errors.values()))
+
+
+class Datatypes(Case):
+    def wire_bytes(self, call, datatype, codec):
+        modes = dict.fromkeys(("mode", "mode_bcast", "file_mode"), "abs:0.1")
+        done = self.job(ARRAYS, call, datatype, files="*.out", codec=codec, **modes)
+        self.assert_rounded([float(done.stdout)], 0.1)
+        (self.folder / "array.out").unlink(missing_ok=True)
+        return self.report()["wire_bytes"]
+
+    def test_an_array_type_gives_the_shape(self):
+        for call, codec, datatypes in (
+            ("send", "pack", ("c", "vectors")),
+            ("bcast", "huffman", ("fortran",)),
+            ("gather", "pack", ("darray",)),
+            ("write", "auto", ("c",)),
+            ("view", "auto", ("darray",)),
+        ):
+            flat = self.wire_bytes(call, "flat", codec)
+            for datatype in datatypes:
+                with self.subTest(call=call, datatype=datatype):
+                    self.assertLess(self.wire_bytes(call, datatype, codec), flat / 3)
+
+    def test_halves_are_rounded(self):
+        error = float(self.job(ARRAYS, "halves", "send", mode="abs:8").stdout)
+        if error < 0:
+            self.skipTest("this MPI has no MPIX_C_FLOAT16")
+        self.assert_rounded([error], 8)
+        self.assertLess(self.report()["wire_bytes"], self.report()["raw_bytes"] / 3)
+
+    def test_sums_of_halves_are_left_to_mpi(self):
+        command = [MPIEXEC, "-n", "2", ARRAYS, "halves", "sum"]
+        plain = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=100)
+        if plain.stdout != b"0\n":
+            self.skipTest("this MPI cannot add MPIX_C_FLOAT16")
+        self.assertEqual(float(self.job(ARRAYS, "halves", "sum", mode="abs:8").stdout), 0)
+        self.assertEqual(self.report()["raw_bytes"], 0)
 
 
 class Policy(Case):
