@@ -9,6 +9,7 @@
 #include "pmpi/datatype/user_buffer.h"
 #include "pmpi/job.h"
 #include "pmpi/p2p/message.h"
+#include "pmpi/policy/cost_model.h"
 
 namespace sluice::pmpi {
 
@@ -74,6 +75,11 @@ struct Call {
   std::shared_ptr<Team> team{};
   Codec codec = settings().codec;  // of the frames that are forwarded
   bool compressed = false;         // whether this rank has coded or decoded anything
+
+  // Without a root, every rank both encodes and decodes.
+  [[nodiscard]] policy::Core core() const {
+    return root == kNoRoot ? policy::Core::shared : policy::Core::free;
+  }
 
   [[nodiscard]] Mode mode_for(const UserBuffer& data) const {
     return comm->mode_for({.family = family, .type = data.layout().content().type});

@@ -52,7 +52,11 @@ Ballot fill_ballot(const Call& call) {
     if (mode.off || job.paused || ballot.on_device > 0) return false;
     const Coding coding = data.coding(mode, settings());
     const policy::Costs costs = policy::sample_costs(coding, data);
-    ballot.against_huffman = policy::faster_codec(coding, data, costs) == Codec::huffman ? 0 : 1;
+    // A sum is coded again at every hop, so there speed counts for more.
+    const bool huffman =
+        call.family != Family::reduce &&
+        policy::CodecChoice(costs).faster(coding, data, call.core()) == Codec::huffman;
+    ballot.against_huffman = huffman ? 0 : 1;
     ballot.inverse_ratio = 1 / costs.ratio;
     ballot.codec_seconds_per_byte = costs.codec_seconds_per_byte;
     ballot.value_bits = 8.0 * static_cast<double>(width_of(coding.type));
@@ -89,8 +93,7 @@ std::variant<Algorithm, Skip> choose_by_cost(Call& call, Situation situation, ui
     vote(call, verdict);
   if (verdict.refusal) return *verdict.refusal;
   if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
-  // A sum is coded again at every hop, so there speed counts for more.
-  if (verdict.huffman && call.family != Family::reduce) call.codec = Codec::huffman;
+  if (verdict.huffman) call.codec = Codec::huffman;
   situation.machine = verdict.machine;
   const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);
   if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation)))

@@ -108,7 +108,8 @@ class Exchange {
     const Message to = message(part, peer, team_.rank());
     // All who receive a broadcast must get the same values, so they share a plan.
     if (call_.family != Family::bcast || !std::exchange(planned_, true)) {
-      plan_ = policy::plan(call_.family, call_.mode_for(data), data, to.peer);
+      plan_ = policy::plan(call_.family, call_.mode_for(data), data, to.peer,
+                           blocking_ ? call_.core() : policy::Core::shared);
     }
     OperationPtr coded =
         plan_ ? Send::start(data, *plan_, {to.comm, to.peer, to.tag, to.peer, nullptr, blocking_})

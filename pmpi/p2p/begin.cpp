@@ -28,7 +28,7 @@ bool is_sound(const Message& send) {
 
 // Looking at a message costs up to a microsecond in cold code, which a short one would notice. So
 // a rest is remembered by the call's own arguments. A stale entry only sends a message plain.
-OperationPtr begin_coded(const Message& send) {
+OperationPtr begin_coded(const Message& send, policy::Core core) {
   struct Resting {
     MPI_Comm comm;
     MPI_Datatype type;
@@ -46,20 +46,20 @@ OperationPtr begin_coded(const Message& send) {
     return nullptr;
   }
   if (!is_sound(send)) return nullptr;
-  OperationPtr coded = Outgoing(send).begin_coded();
+  OperationPtr coded = Outgoing(send).begin_coded(core);
   if (settings().rules.empty())
     known = {send.comm, send.type, send.peer, size_class, policy::latest_rest()};
   return coded;
 }
 
-OperationPtr Outgoing::begin_coded() const {
+OperationPtr Outgoing::begin_coded(policy::Core core) const {
   OperationPtr send;
   if (comm->handle() == MPI_COMM_NULL) {
     report::count_skipped(report::Skip::not_accelerated, data.size());
   } else {
     Communicator::Peer& to = comm->peer(peer);
     const Mode mode = comm->mode_for({.type = data.layout().content().type, .tag = tag});
-    if (const auto plan = policy::plan(Family::send, mode, data, to.job_rank)) {
+    if (const auto plan = policy::plan(Family::send, mode, data, to.job_rank, core)) {
       send = Send::start(data, *plan,
                          {comm->handle(), peer, tag, to.job_rank, &to.unconfirmed_bytes, false});
     }

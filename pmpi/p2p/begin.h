@@ -4,6 +4,7 @@
 #include "pmpi/p2p/first_batch.h"
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/receive.h"
+#include "pmpi/policy/cost_model.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi {
@@ -27,7 +28,7 @@ struct Outgoing {
         tag(send.tag) {}
 
   // Null, and counted, if it is to go plain.
-  [[nodiscard]] OperationPtr begin_coded() const;
+  [[nodiscard]] OperationPtr begin_coded(policy::Core core = policy::Core::shared) const;
 
   UserBuffer data;
   std::shared_ptr<Communicator> comm;
@@ -38,7 +39,7 @@ struct Outgoing {
 // Whether a send is real traffic of the program. MPI reports what is wrong with any other.
 bool is_sound(const Message& send);
 
-OperationPtr begin_coded(const Message& send);
+OperationPtr begin_coded(const Message& send, policy::Core core = policy::Core::shared);
 
 // Sends a plain, packed copy, so that a receive can overwrite the original.
 int post_copy(const Message& send, NativeOperation& operation);

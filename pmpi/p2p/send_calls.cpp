@@ -36,7 +36,8 @@ template <class Native>
 int send(const Message& message) {
   if (is_candidate(message)) {
     const Turn turn;
-    if (const OperationPtr coded = begin_coded(message)) {
+    const policy::Core core = progress::busy() ? policy::Core::shared : policy::Core::free;
+    if (const OperationPtr coded = begin_coded(message, core)) {
       return progress::complete(coded, MPI_STATUS_IGNORE);
     }
   }

@@ -27,10 +27,33 @@ inline double coded_seconds(const Costs& costs, double bytes) {
   return kSetUpSeconds + std::max(coding + sending + last_decoding, 2 * coding);
 }
 
+// Whether the sender's core has only this message to code, or may have as much again to do:
+// decoding what it receives, or the program's own work.
+enum class Core : uint8_t { free, shared };
+
+// For the choice between codecs, where erring toward the faster coder would waste a slow link.
+// Coding, sending and decoding overlap, but for about one batch at either end.
+inline double pipelined_seconds(const Costs& costs, double bytes, Core core) {
+  constexpr double kStackSecondsPerByte = 0.3e-9;
+  constexpr double kBatchBytes = 4 * kChunkBytes;
+  const double work = costs.codec_seconds_per_byte + kStackSecondsPerByte / costs.ratio;
+  const double slowest =
+      std::max(costs.link_seconds_per_byte / costs.ratio, core == Core::free ? work : 2 * work);
+  return bytes * slowest + 2 * std::min(bytes, kBatchBytes) * costs.codec_seconds_per_byte;
+}
+
 inline bool is_clearly_faster(double coded, double plain) { return coded < 0.97 * plain; }
 
 inline bool pays(const Costs& costs, double bytes) {
   return is_clearly_faster(coded_seconds(costs, bytes), plain_seconds(costs, bytes));
+}
+
+// Whether a codec that is slower than `quick`, and whose frames are `gain` times smaller, wins.
+inline bool smaller_wins(const Costs& quick, double gain, double seconds_per_byte, double bytes,
+                         Core core) {
+  const Costs smaller{quick.link_seconds_per_byte, seconds_per_byte, quick.ratio * gain};
+  return is_clearly_faster(pipelined_seconds(smaller, bytes, core),
+                           pipelined_seconds(quick, bytes, core));
 }
 
 }  // namespace sluice::pmpi::policy

@@ -1,5 +1,6 @@
 #include "pmpi/policy/measures.h"
 
+#include <algorithm>
 #include <array>
 
 #include "engine/sample.h"
@@ -11,13 +12,15 @@ namespace {
 
 constexpr size_t kShortestTimed = 16 << 10;  // below it, fixed costs would pass for slow coding
 
-double& speed_of(const Coding& coding) {
+double& speed_of(const Coding& coding, Codec codec) {
   static std::array<std::array<double, 8>, 8> seconds_per_byte{};
   const Mode& mode = coding.mode;
   const size_t kind = mode.ratio > 0 ? 3 : mode.pwrel > 0 ? 2 : mode.lossy() ? 1 : 0;
   return seconds_per_byte.at(
-      static_cast<size_t>(coding.type))[kind + (coding.codec == Codec::huffman ? 4 : 0)];
+      static_cast<size_t>(coding.type))[kind + (codec == Codec::huffman ? 4 : 0)];
 }
+
+double& speed_of(const Coding& coding) { return speed_of(coding, coding.codec); }
 
 // The middle of a buffer, since its edges are often halos or padding.
 uint64_t middle_of(const UserBuffer& data, size_t bytes) {
@@ -41,6 +44,36 @@ double time_codec(const Coding& coding, const UserBuffer& data) {
   return std::max(best, 1e-9) / static_cast<double>(bytes);
 }
 
+// Times huffman, and returns how many times smaller than pack's its frames are.
+double try_huffman(Coding coding, const UserBuffer& data) {
+  constexpr size_t kTried = 4;
+  const uint64_t chunks = data.size() / kChunkBytes;
+  Encoder pack(coding, data.size());
+  coding.codec = Codec::huffman;
+  double& known = speed_of(coding);
+  if (chunks < 4 * kTried) {  // a trial would cost too much, so it gets what it usually gains
+    if (known == 0) known = time_codec(coding, data);
+    return coding.mode.lossy() ? 1.2 : 1.05;
+  }
+  Encoder huffman(coding, data.size());
+  const Buffer scratch(kChunkBytes);
+  const Buffer frame(frame_capacity(kChunkBytes));
+  std::array<double, kTried> seconds{};
+  for (size_t i = 0; i < kTried; ++i) {
+    const uint64_t offset = (2 * i + 1) * chunks / (2 * kTried) * kChunkBytes;
+    const Bytes chunk = data.view(offset, scratch.first(kChunkBytes));
+    pack.encode(chunk, frame.from(0));
+    const double start = PMPI_Wtime();
+    huffman.encode(chunk, frame.from(0));
+    seconds[i] = PMPI_Wtime() - start;
+  }
+  // The first chunk pays for the searches, and any other may have lost its core.
+  std::ranges::sort(seconds);
+  known = std::max(seconds[1], 1e-9) / kChunkBytes;
+  return static_cast<double>(pack.totals().frame_bytes) /
+         static_cast<double>(huffman.totals().frame_bytes);
+}
+
 }  // namespace
 
 double known_codec_seconds_per_byte(const Coding& coding) {
@@ -60,22 +93,19 @@ double link_seconds_per_byte() {
   return link > 0 ? static_cast<double>(job.hosts.neighbours.size()) / link : 0;
 }
 
-Codec faster_codec(const Coding& coding, const UserBuffer& data, const Costs& pack) {
+Codec CodecChoice::faster(const Coding& coding, const UserBuffer& data, Core core) {
   if (coding.codec != Codec::automatic) return coding.codec;
-  // Sampling for huffman would cost too much, so it gets the least that it usually gains.
-  Costs costs = pack;
-  costs.ratio *= coding.mode.ratio > 0 ? 1 : coding.mode.lossy() ? 1.2 : 1.05;
   const auto bytes = static_cast<double>(data.size());
-  const auto wins = [&] {
-    return is_clearly_faster(coded_seconds(costs, bytes), coded_seconds(pack, bytes));
-  };
-  costs.codec_seconds_per_byte *= 3;  // it is slower than that, so only a win is worth timing it
-  if (!wins()) return Codec::automatic;
-  Coding huffman = coding;
-  huffman.codec = Codec::huffman;
-  if (speed_of(huffman) == 0) speed_of(huffman) = time_codec(huffman, data);
-  costs.codec_seconds_per_byte = known_codec_seconds_per_byte(huffman);
-  return wins() ? Codec::huffman : Codec::automatic;
+  if (gain_ == 0) {
+    // It is seldom better than this, so only a win is worth a trial.
+    const double best_gain = coding.mode.ratio > 0 ? 1 : 1.4;
+    if (!smaller_wins(pack_, best_gain, 3 * pack_.codec_seconds_per_byte, bytes, core)) {
+      return Codec::automatic;
+    }
+    gain_ = try_huffman(coding, data);
+  }
+  const double seconds = speed_of(coding, Codec::huffman) * job.hosts.ranks_per_core;
+  return smaller_wins(pack_, gain_, seconds, bytes, core) ? Codec::huffman : Codec::automatic;
 }
 
 Costs sample_costs(const Coding& coding, const UserBuffer& data) {

@@ -12,8 +12,23 @@ void note_codec_time(const Coding& coding, uint64_t bytes, double seconds);
 
 double link_seconds_per_byte();
 
-// The codec that is set, or under `auto` huffman if the link is slow enough, given pack's costs.
-Codec faster_codec(const Coding& coding, const UserBuffer& data, const Costs& pack);
+// Chooses the codec for like messages, given pack's costs. It tries huffman at most once.
+class CodecChoice {
+ public:
+  explicit CodecChoice(const Costs& pack = {}) : pack_(pack) {}
+
+  // The codec that is set, or under `auto` huffman if the link is slow enough.
+  Codec faster(const Coding& coding, const UserBuffer& data, Core core);
+
+  // Takes note of the ratio that a message reached.
+  void follow(Codec used, double ratio) {
+    pack_.ratio = used == Codec::huffman && gain_ > 0 ? ratio / gain_ : ratio;
+  }
+
+ private:
+  Costs pack_;
+  double gain_ = 0;  // of huffman's ratio over pack's, once it was tried
+};
 
 // With the ratio of a sample of `data`.
 Costs sample_costs(const Coding& coding, const UserBuffer& data);

@@ -17,7 +17,7 @@ struct History {
   bool paid = false;  // the last one was coded, and that was faster
   Rest rest{};
   uint32_t last_rest = 0;
-  Codec codec = Codec::automatic;
+  CodecChoice codec{};
   uint32_t since_sample = 0;
 };
 
@@ -55,7 +55,7 @@ std::optional<Plan> skip(Skip reason, const UserBuffer& data) {
 }
 
 std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuffer& data,
-                                 int job_rank) {
+                                 int job_rank, Core core) {
   History& history = history_of(family, mode, data, job_rank);
   latest = &history.rest;
   if (history.rest.left > 0) {
@@ -68,16 +68,17 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
     const Costs costs = sample_costs(plan.coding, data);
     judge(history, costs, data.size());
     if (!history.paid) return skip(history.rest.reason, data);
-    history.codec = faster_codec(plan.coding, data, costs);
+    history.codec = CodecChoice(costs);
     history.since_sample = 0;
   }
-  plan.coding.codec = history.codec;
+  plan.coding.codec = history.codec.faster(plan.coding, data, core);
   return plan;
 }
 
 }  // namespace
 
-std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
+std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank,
+                         Core core) {
   latest = nullptr;
   if (data.size() < job.min_message_bytes) return skip(Skip::too_small, data);
   if (job_rank == MPI_UNDEFINED) return skip(Skip::unknown_peer, data);
@@ -94,7 +95,7 @@ std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data
     return skip(Skip::same_host, data);
   }
   if (data.on_device()) return skip(Skip::not_accelerated, data);
-  return plan_by_cost(family, mode, data, job_rank);
+  return plan_by_cost(family, mode, data, job_rank, core);
 }
 
 Rest* latest_rest() { return latest; }
@@ -103,6 +104,7 @@ void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double sec
   if (plan.history == nullptr) return;
   note_codec_time(plan.coding, raw_bytes, seconds);
   const double ratio = static_cast<double>(raw_bytes) / static_cast<double>(wire_bytes);
+  plan.history->codec.follow(plan.coding.codec, ratio);
   judge(*plan.history, {link_seconds_per_byte(), known_codec_seconds_per_byte(plan.coding), ratio},
         raw_bytes);
   if (plan.history->paid) plan.history->last_rest = 0;

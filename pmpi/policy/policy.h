@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "pmpi/datatype/user_buffer.h"
+#include "pmpi/policy/cost_model.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi::policy {
@@ -23,7 +24,8 @@ struct Plan {
 };
 
 // Nothing, and the reason in the report, if `data` is to go plain to this rank of the job.
-std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank);
+std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank,
+                         Core core);
 
 // The rest that the latest plan() under `auto` went by, if any. A caller may count it down itself.
 Rest* latest_rest();

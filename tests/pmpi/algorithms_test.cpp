@@ -5,6 +5,8 @@
 
 #include <cmath>
 
+#include "pmpi/policy/cost_model.h"
+
 namespace sluice::pmpi {
 namespace {
 
@@ -46,6 +48,19 @@ TEST(Algorithms, NoneBeatsTheLinkOnDataThatDoesNotShrink) {
     const Situation noise{entry.collective, 1e7, 8, 8, {.link_bytes_per_second = 1e8, .ratio = 1}};
     EXPECT_GE(entry.seconds(noise), 0.97 * plain_seconds(noise)) << name_of(entry.collective);
   }
+}
+
+TEST(CodecChoice, TheSmallerCodecNeedsASlowLinkALongMessageAndTime) {
+  using policy::Core;
+  const auto wins = [](double gbit, double mib, Core core, double gain = 1.25) {
+    return policy::smaller_wins({8e-9 / gbit, 0.1e-9, 9}, gain, 0.5e-9, mib * (1 << 20), core);
+  };
+  EXPECT_TRUE(wins(1, 16, Core::free));
+  EXPECT_FALSE(wins(1, 16, Core::free, 1.02));
+  EXPECT_FALSE(wins(1, 16, Core::shared));
+  EXPECT_FALSE(wins(1, 1, Core::free));
+  EXPECT_FALSE(wins(10, 16, Core::free));
+  EXPECT_TRUE(wins(0.1, 1, Core::shared));
 }
 
 }  // namespace
