@@ -71,6 +71,15 @@ class HostView {
   size_t offset_ = 0;
 };
 
+ChunkSource chunks_of(Source message, AfterStream after) {
+  return [=](uint64_t at, MutableBytes scratch) {
+    const Bytes chunk = message.bytes.subspan(at, scratch.size());
+    if (!message.place.on_device()) return chunk;
+    copy({chunk, message.place}, {scratch, {}}, after);
+    return Bytes(scratch);
+  };
+}
+
 [[noreturn]] void throw_no_room() {
   throw Error(Cause::no_space, "the output buffer is too small");
 }
@@ -238,12 +247,7 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
 // The planner learns from chunk to chunk, so the CPU goes over what a GPU has coded before it.
 void BufferEncoder::catch_up() {
   encoder_.emplace(coding_, message_.bytes.size());
-  encoder_->look_ahead([&](uint64_t at, MutableBytes scratch) {
-    const Bytes chunk = message_.bytes.subspan(at, scratch.size());
-    if (!message_.place.on_device()) return chunk;
-    copy({chunk, message_.place}, {scratch, {}}, after_);
-    return Bytes(scratch);
-  });
+  encoder_->look_ahead(chunks_of(message_, after_));
   HostView view(message_, after_);
   std::vector<std::byte> frame(totals_.raw_bytes == 0 ? 0 : frame_capacity(kChunkBytes));
   for (size_t done = 0; done < totals_.raw_bytes; done += kChunkBytes) {
@@ -275,12 +279,7 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
 }
 
 size_t BufferEncoder::encode_on_threads(Target frames) {
-  ThreadedEncoder encoder(coding_, message_.bytes.size(), [&](uint64_t at, MutableBytes scratch) {
-    const Bytes chunk = message_.bytes.subspan(at, scratch.size());
-    if (!message_.place.on_device()) return chunk;
-    copy({chunk, message_.place}, {scratch, {}}, after_);
-    return Bytes(scratch);
-  });
+  ThreadedEncoder encoder(coding_, message_.bytes.size(), chunks_of(message_, after_));
   while (encoder.totals().raw_bytes < message_.bytes.size()) {
     const MutableBytes rest = frames.bytes.subspan(encoder.totals().frame_bytes);
     const Bytes frame = encoder.next();
