@@ -1,7 +1,8 @@
-"""The sections of scripts/figures on the huffman codec."""
+"""The sections of scripts/figures on the huffman codec and on ratio:N."""
 
 import importlib
 import json
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -9,14 +10,21 @@ from statistics import geometric_mean
 from typing import Any
 
 import jobs
-from sections import Rows, UnavailableError, section
+from sections import MIB, Rows, UnavailableError, section
 
 Figures = dict[str, float]
+
+RATIOS = range(4, 33)
+CODECS = ("pack", "huffman")
+
+
+def arrays(corpus: Path) -> list[Path]:
+    return sorted(path for path in corpus.iterdir() if path.suffix in (".f32", ".f64"))
 
 
 def table(corpus: Path, measure: Callable[[Path], Figures]) -> Rows:
     columns: dict[str, list[float]] = {}
-    for path in sorted([*corpus.glob("*.f32"), *corpus.glob("*.f64")]):
+    for path in arrays(corpus):
         row = measure(path)
         for name, value in row.items():
             columns.setdefault(name, []).append(value)
@@ -29,11 +37,43 @@ def shape_of(path: Path) -> list[int]:
     return [int(length) for length in path.suffixes[-2][1:].split("x")]
 
 
-def bench(path: Path, mode: str, shape: list[int]) -> Figures:
-    options = ["--json", "--codec", "huffman", "--mode", mode, "--type", path.suffix[1:]]
+def bench(path: Path, mode: str, shape: list[int], codec: str = "huffman") -> Figures:
+    options = ["--json", "--codec", codec, "--mode", mode, "--type", path.suffix[1:]]
     options += ["--shape", "x".join(map(str, shape))]
     result: Figures = json.loads(jobs.run([jobs.BIN / "sluice", "bench", *options, path]))
     return result
+
+
+def compress(path: Path, codec: str, mode: str, output: Path) -> Figures:
+    options = ["--json", "--codec", codec, "--mode", mode]
+    result: Figures = json.loads(
+        jobs.run([jobs.BIN / "sluice", "compress", *options, path, output])
+    )
+    return result
+
+
+def module(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise UnavailableError(f"Python has no module {error.name}") from error
+
+
+def read_array(path: Path) -> Any:
+    return module("numpy").fromfile(path, f"float{path.suffix[2:]}").reshape(shape_of(path))
+
+
+def is_present(values: Any) -> Any:
+    """Where an array has no fill value."""
+    return (abs(values) < 1e10) & (values != -999) & (values != -9999)
+
+
+def sz3_config(bound: float) -> Any:
+    pysz = module("pysz")
+    config = pysz.szConfig()
+    config.errorBoundMode = pysz.szErrorBoundMode.ABS
+    config.absErrorBound = bound
+    return config
 
 
 def seconds(work: Callable[[], Any]) -> Iterator[float]:
@@ -45,15 +85,9 @@ def seconds(work: Callable[[], Any]) -> Iterator[float]:
 
 def sz3(path: Path, relative: float) -> Figures:
     """SZ3 is told the shape, and a bound that leaves fill values out of the range."""
-    try:
-        numpy, pysz = map(importlib.import_module, ("numpy", "pysz"))
-    except ImportError as error:
-        raise UnavailableError(f"Python has no module {error.name}") from error
-    values = numpy.fromfile(path, f"float{path.suffix[2:]}").reshape(shape_of(path))
-    present = values[(abs(values) < 1e10) & (values != -999) & (values != -9999)]
-    config = pysz.szConfig()
-    config.errorBoundMode = pysz.szErrorBoundMode.ABS
-    config.absErrorBound = relative * (float(present.max()) - float(present.min()))
+    pysz, values = module("pysz"), read_array(path)
+    present = values[is_present(values)]
+    config = sz3_config(relative * (float(present.max()) - float(present.min())))
     packed, ratio = pysz.sz.compress(values, config)
     encode = min(seconds(lambda: pysz.sz.compress(values, config)))
     decode = min(seconds(lambda: pysz.sz.decompress(packed, values.dtype, values.shape)))
@@ -103,3 +137,45 @@ def huffman_fine(corpus: Path) -> Rows:
 def huffman_books(corpus: Path) -> Rows:
     """The dictionary beside built codebooks, whose own bytes are not counted, at `rel:1e-4`."""
     return table(corpus, books)
+
+
+def shares_used(path: Path, codec: str, output: Path) -> str:
+    results = {ratio: compress(path, codec, f"ratio:{ratio}", output) for ratio in RATIOS}
+    shares = {ratio: ratio / result["ratio"] for ratio, result in results.items()}
+    if over := [ratio for ratio, share in shares.items() if share > 1]:
+        raise jobs.JobError(f"{path.name} is over the size under {codec} and ratio:{over[0]}")
+    lossy = [share for ratio, share in shares.items() if results[ratio]["largest_bound"] > 0]
+    exact = [ratio for ratio in RATIOS if results[ratio]["largest_bound"] == 0]
+    parts = [f"{min(lossy):.1%} to {max(lossy):.1%}"] if lossy else []
+    return "; ".join(parts + ([f"exact up to N = {max(exact)}"] if exact else []))
+
+
+@section
+def fixed_ratio(corpus: Path) -> Rows:
+    """Files under `ratio:N`, for each N from 4 to 32, as shares of the size allowed."""
+    for path in arrays(corpus):
+        with tempfile.TemporaryDirectory() as folder:
+            start = Path(folder, f"start{path.suffix}")
+            start.write_bytes(path.read_bytes()[:MIB])
+            yield {"Array": f"`{path.name}`"} | {
+                f"`{codec}`, {part}": shares_used(source, codec, Path(folder, "packed"))
+                for codec in CODECS
+                for part, source in (("whole", path), ("first MiB", start))
+            }
+
+
+def ratio_speeds(path: Path) -> Figures:
+    row: Figures = {}
+    for codec in CODECS:
+        fixed, bounded = (
+            bench(path, mode, shape_of(path), codec)["encode_gbs"]
+            for mode in ("ratio:8", "rel:1e-4")
+        )
+        row |= {f"`{codec}`, GB/s": fixed, f"`{codec}` / under `rel:1e-4`": fixed / bounded}
+    return row
+
+
+@section
+def fixed_ratio_speed(corpus: Path) -> Rows:
+    """Encoding under `ratio:8` on one core."""
+    return table(corpus, ratio_speeds)

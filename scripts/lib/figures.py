@@ -10,12 +10,12 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
-import codec_figures  # noqa: F401 (these add their sections)
-import figures_application  # noqa: F401
+import figures_application  # noqa: F401 (these add their sections)
 import figures_collectives  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
 import jobs
+from codec_figures import arrays
 from sections import (
     KIB,
     MIB,
@@ -28,10 +28,6 @@ from sections import (
     traffic_row,
     within_bound,
 )
-
-
-def arrays(corpus: Path) -> list[Path]:
-    return sorted(path for path in corpus.iterdir() if path.suffix in (".f32", ".f64"))
 
 
 def bench(path: Path, mode: str, codec: str = "pack") -> dict[str, float]:
@@ -108,21 +104,6 @@ def file(corpus: Path) -> Rows:
                 "Times smaller": f"**{before / after:.2f}**",
                 "Largest error": within_bound(jobs.largest_difference(plain, unpacked)),
             }
-
-
-@section
-def fixed_ratio(corpus: Path) -> Rows:
-    """The size under `ratio:N`, as a share of the size allowed."""
-    for path in arrays(corpus):
-        row = {"Array": f"`{path.name}`"}
-        with tempfile.NamedTemporaryFile(suffix=path.suffix) as start:
-            start.write(path.read_bytes()[:MIB])
-            start.flush()
-            for part, source in (("whole", path), ("first MiB", Path(start.name))):
-                for target in (4, 8, 16):
-                    share = target / bench(source, f"ratio:{target}")["ratio"]
-                    row[f"`ratio:{target}`, {part}"] = f"{share:.1%}"
-        yield row
 
 
 @section
