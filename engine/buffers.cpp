@@ -144,7 +144,8 @@ std::optional<FrameInfo> next_frame(Bytes frames, MutableBytes values) {
 }
 
 void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
-  Workers workers(threads);
+  const Codec codec = next_frame(frames, values).value_or(FrameInfo{}).codec;
+  Workers workers(threads_for(threads, values.size() / bytes_worth_a_thread(codec)));
   while (!frames.empty()) {
     const auto info = next_frame(frames, values);
     if (!info) break;
@@ -196,7 +197,7 @@ Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
     });
     if (found) return *found;
   }
-  const unsigned threads = threads_for(coding.threads, values.size() / (8 * kChunkBytes));
+  const unsigned threads = threads_for(coding.threads, values.size() / (2 * kFetchBytes));
   if (threads > 1 && !source.place.on_device()) return range_on_threads(values, coding, threads);
   Range range;
   HostView view(source, after);
@@ -299,8 +300,7 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     const auto done = try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
   }
-  threads = threads_for(threads, values.size() / kChunkBytes);
-  if (threads > 1 && !source.place.on_device() && !target.place.on_device()) {
+  if (threads != 1 && !source.place.on_device() && !target.place.on_device()) {
     decode_on_threads(frames, values, threads);
   } else {
     decode_on_cpu(source, target, after);

@@ -38,6 +38,11 @@ constexpr Codec codec_for_storage(Codec asked) {
   return asked == Codec::automatic ? Codec::huffman : asked;
 }
 
+// What a codec must have to work on to repay the start of a thread.
+constexpr size_t bytes_worth_a_thread(Codec codec) {
+  return codec == Codec::huffman ? kChunkBytes : 8 * kChunkBytes;
+}
+
 struct EncodeTotals {
   uint64_t raw_bytes = 0;
   uint64_t frame_bytes = 0;

@@ -2,25 +2,53 @@
 
 #include <deque>
 
-#include "engine/bits.h"
 #include "engine/workers.h"
 
 namespace sluice {
 namespace {
 
 unsigned threads_of(const Coding& coding, uint64_t message_bytes) {
-  return threads_for(coding.threads, message_bytes / kChunkBytes);
+  return threads_for(coding.threads, message_bytes / bytes_worth_a_thread(coding.codec));
 }
+
+struct Room {
+  alignas(64) std::array<std::byte, kChunkBytes> chunk;
+  std::array<std::byte, frame_capacity(kChunkBytes)> frame;
+};
+
+// Keeps a few rooms for the next message, since mapping their pages takes longer than pack does.
+class SpareRooms {
+ public:
+  static SpareRooms& all() {
+    static auto* const spare = new SpareRooms;  // files may be written while the process exits
+    return *spare;
+  }
+
+  std::unique_ptr<Room> take() {
+    const std::lock_guard lock(mutex_);
+    return count_ > 0 ? std::move(rooms_[--count_]) : std::make_unique_for_overwrite<Room>();
+  }
+
+  void give(std::unique_ptr<Room> room) {
+    const std::lock_guard lock(mutex_);
+    if (count_ < rooms_.size()) rooms_[count_++] = std::move(room);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::array<std::unique_ptr<Room>, 20> rooms_;
+  size_t count_ = 0;
+};
 
 // A chunk on its way.
 struct Slot {
-  struct Room {
-    alignas(64) std::array<std::byte, kChunkBytes> chunk;
-    std::array<std::byte, frame_capacity(kChunkBytes)> frame;
-  };
+  Slot(const Coding& coding, uint64_t message_bytes) : encoder(coding, message_bytes) {}
+  Slot(const Slot&) = delete;
+  Slot& operator=(const Slot&) = delete;
+  ~Slot() { SpareRooms::all().give(std::move(room)); }
 
   Encoder encoder;
-  std::unique_ptr<Room> room = std::make_unique_for_overwrite<Room>();
+  std::unique_ptr<Room> room = SpareRooms::all().take();
   size_t frame_bytes = 0;
 };
 
@@ -35,7 +63,7 @@ struct ThreadedEncoder::State {
         workers(threads_of(how, bytes)) {}
 
   void start_chunk() {
-    if (slots.size() < workers.window()) slots.push_back({Encoder(coding, message_bytes)});
+    if (slots.size() < workers.window()) slots.emplace_back(coding, message_bytes);
     Slot& slot = slots[started % workers.window()];
     const MutableBytes scratch = std::span(slot.room->chunk).first(leader.next_chunk_bytes());
     const Bytes chunk = source(started++ * kChunkBytes, scratch);

@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <chrono>
 #include <csignal>
-#include <system_error>
 
 #include "config/settings.h"
 
@@ -34,12 +34,38 @@ class BlockedSignals {
   sigset_t before_{};
 };
 
+// Waking a thread can take longer than a task, so it stays awake for a while.
+template <class Ready>
+void wait_until(std::condition_variable& change, std::unique_lock<std::mutex>& lock, Ready ready) {
+  using Clock = std::chrono::steady_clock;
+  if (ready()) return;
+  const auto bedtime = Clock::now() + std::chrono::microseconds(300);
+  while (!ready() && Clock::now() < bedtime) {
+    lock.unlock();
+    do {
+      std::this_thread::yield();
+    } while (!lock.try_lock());
+  }
+  change.wait(lock, ready);
+}
+
 }  // namespace
 
 unsigned threads_for(unsigned allowed, size_t tasks) {
   if (tasks <= 1) return 1;
   const size_t threads = allowed == kAllCores ? allowed_cores() : allowed;
   return static_cast<unsigned>(std::min<size_t>({threads, tasks, kMostThreads}));
+}
+
+Workers::Workers(unsigned threads) : window_(2 * size_t{threads} + 4) {
+  if (threads <= 1) return;
+  helpers_.reserve(threads - 1);
+  const BlockedSignals blocked;
+  try {
+    while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
+  } catch (const std::exception&) {
+    return;  // the process may have no more threads; fewer give the same result
+  }
 }
 
 Workers::~Workers() {
@@ -58,23 +84,12 @@ void Workers::add(Task task) {
     jobs_.push_back({std::move(task)});
   }
   added_.notify_one();
-  if (helpers_.size() + 1 < threads_) start_helper();
-}
-
-void Workers::start_helper() {
-  const BlockedSignals blocked;
-  try {
-    helpers_.emplace_back([this] { help(); });
-  } catch (const std::system_error&) {
-    // The process may have no more threads; fewer give the same result.
-    threads_ = static_cast<unsigned>(helpers_.size()) + 1;
-  }
 }
 
 void Workers::help() {
   std::unique_lock lock(mutex_);
   while (true) {
-    added_.wait(lock, [this] { return stopping_ || begun_ < jobs_.size(); });
+    wait_until(added_, lock, [this] { return stopping_ || begun_ < jobs_.size(); });
     if (stopping_) return;
     run_next(lock);
     done_.notify_one();
@@ -95,13 +110,8 @@ void Workers::run_next(std::unique_lock<std::mutex>& lock) {
 
 void Workers::finish_oldest() {
   std::unique_lock lock(mutex_);
-  while (!jobs_.front().done) {
-    if (begun_ < jobs_.size()) {
-      run_next(lock);
-    } else {
-      done_.wait(lock);
-    }
-  }
+  while (!jobs_.front().done && begun_ < jobs_.size()) run_next(lock);
+  wait_until(done_, lock, [this] { return jobs_.front().done; });
   const std::exception_ptr failure = jobs_.front().failure;
   jobs_.pop_front();
   --begun_;

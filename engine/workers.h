@@ -15,12 +15,12 @@ namespace sluice {
 unsigned threads_for(unsigned allowed, size_t tasks = SIZE_MAX);
 
 // Belongs to one thread, which counts as one of `threads`: it runs tasks while it waits. The others
-// start with the first tasks, take no signals, and end with this object.
+// take no signals, and start and end with this object.
 class Workers {
  public:
   using Task = std::function<void()>;
 
-  explicit Workers(unsigned threads) : threads_(threads), window_(2 * size_t{threads} + 4) {}
+  explicit Workers(unsigned threads);
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers();  // waits for the tasks that have begun, and drops the rest
@@ -42,11 +42,9 @@ class Workers {
     bool done = false;
   };
 
-  void start_helper();
   void help();
   void run_next(std::unique_lock<std::mutex>& lock);
 
-  unsigned threads_;
   size_t window_;
   std::mutex mutex_;
   std::condition_variable added_;

@@ -22,7 +22,8 @@ Buffer changing_message(size_t chunks, size_t more) {
     values[i] = std::bit_cast<float>(static_cast<uint32_t>(random()));
   }
   for (size_t i = 20 * kFloats; i < values.size(); ++i) {
-    values[i] = i % 997 == 0 ? hard_value<float>(random) : values[i] + (i % 311 % 3 == 0 ? 40.F : 0);
+    values[i] =
+        i % 997 == 0 ? hard_value<float>(random) : values[i] + (i % 311 % 3 == 0 ? 40.F : 0);
   }
   return bytes_of(values);
 }
@@ -49,13 +50,13 @@ void expect_the_same_on_threads(Coding coding, const Buffer& message) {
 TEST(Threads, ChangeNoByte) {
   const Buffer message = changing_message(35, 2);
   for (const Codec codec : kCodecs) {
-    for (Coding coding : std::vector<Coding>{
-             {.type = Type::bytes},
-             {.type = Type::f32, .checksum = true},
-             {.type = Type::f32, .mode = {.abs = 0.1}, .verify = true},
-             {.type = Type::f32, .mode = {.rel = 1e-40}, .shape = {100, 100, 150}},
-             {.type = Type::f64, .mode = {.pwrel = 1e-3}},
-             {.type = Type::bf16, .mode = {.abs = 0.5}}}) {
+    for (Coding coding :
+         std::vector<Coding>{{.type = Type::bytes},
+                             {.type = Type::f32, .checksum = true},
+                             {.type = Type::f32, .mode = {.abs = 0.1}, .verify = true},
+                             {.type = Type::f32, .mode = {.rel = 1e-40}, .shape = {100, 100, 150}},
+                             {.type = Type::f64, .mode = {.pwrel = 1e-3}},
+                             {.type = Type::bf16, .mode = {.abs = 0.5}}}) {
       coding.codec = codec;
       coding.threads = coding.type == Type::f32 ? 2 : 5;
       expect_the_same_on_threads(coding, message);
@@ -74,7 +75,7 @@ std::string failure_of(Bytes frames, size_t raw_bytes, unsigned threads) {
 }
 
 TEST(Threads, ReportTheSameDamageAsOne) {
-  const Buffer message = bytes_of(terrain<float>(6 * kFloats));
+  const Buffer message = bytes_of(terrain<float>(25 * kFloats));
   const Buffer frames =
       encode({.type = Type::f32, .mode = {.abs = 1}, .checksum = true}, message).frames;
   const size_t second = read_frame_header(frames).frame_bytes;
