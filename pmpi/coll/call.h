@@ -76,9 +76,9 @@ struct Call {
   Codec codec = settings().codec;  // of the frames that are forwarded
   bool compressed = false;         // whether this rank has coded or decoded anything
 
-  // Without a root, every rank both encodes and decodes.
+  // Without a root, each rank encodes and decodes; with more than two, some forward or serve many.
   [[nodiscard]] policy::Core core() const {
-    return root == kNoRoot ? policy::Core::shared : policy::Core::free;
+    return root != kNoRoot && team->size() == 2 ? policy::Core::free : policy::Core::shared;
   }
 
   [[nodiscard]] Mode mode_for(const UserBuffer& data) const {
