@@ -154,6 +154,11 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   const int coarsest = std::min(*coarsest_, all_zero);
 
   const pack::Estimate exact = coder.planner.estimate(std::nullopt);
+  // The survey studied the exact chunk, and its sizes hold only with the axes that it found.
+  if (coder.huffman != nullptr && coder.huffman->studies() &&
+      claim_from(so_far.raw_bytes).some_exact) {
+    coder.huffman->encode(exact.plan, coder.chunk, {});
+  }
   const int64_t measured = claim_from(so_far.raw_bytes).first_exact;
   if (measured > 0 ? measured <= most + most / 16 : may_fit(coding_.codec, exact.bytes, most)) {
     const Coded coded = coder.code(exact);
@@ -174,6 +179,8 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   const auto move = static_cast<int>(excess * 8 * kLevels * signed_size(width) / size);
   LevelSearch search(coder, estimate, finest, coarsest * kLevels);
   const Coded coded = search.run(start + move, least, most);
+  // Leaves the planner as the survey did, so that both search for rows in the same chunks.
+  if (!claims_.empty()) coder.planner.estimate(std::nullopt);
   level_ = search.level();
   last_bytes_ = signed_size(coded.bytes * kChunkBytes) / size;
   return coded;

@@ -139,7 +139,8 @@ std::vector<Claim> survey_claims(const Coding& coding, uint64_t message_bytes,
     const Needs& chunk = chunks[i];
     const bool open = chunk.take(rate) == chunk.offer(rate);
     claims[i] = {claims[i + 1].reserved + (open ? chunk.least : chunk.take(rate)),
-                 claims[i + 1].open_bytes + (open ? chunk.raw_bytes : 0), chunk.exact.value_or(0)};
+                 claims[i + 1].open_bytes + (open ? chunk.raw_bytes : 0), chunk.exact.value_or(0),
+                 claims[i + 1].some_exact || !open};
   }
   return claims;
 }

@@ -15,6 +15,7 @@ struct Claim {
   int64_t reserved = 0;     // for their payloads, before the rest is shared
   uint64_t open_bytes = 0;  // the raw bytes of those that could use a part of the rest
   int64_t first_exact = 0;  // the payload of the first of them when exact; 0 if not measured
+  bool some_exact = false;  // one of them reserved all that it needs
 };
 
 // Whether a chunk may be exact in `payload` bytes, if the planner expects it to take `estimate`.

@@ -251,7 +251,8 @@ TEST(Prediction, FindsTheRowOfASlantedField) {
   for (float& column : columns) column = static_cast<float>(random() % 8);
   std::vector<float> values(kRow * 60);
   for (size_t i = 0; i < values.size(); ++i) {
-    const auto along = static_cast<float>(i % kRow + i / kRow * 5);
+    const size_t place = i % kRow + i / kRow * 5;
+    const auto along = static_cast<float>(place);
     values[i] = along * along / 200 + columns[i % kRow];
   }
   Coding coding{.type = Type::f32, .mode = {.abs = 0.25}};
