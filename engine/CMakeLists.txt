@@ -24,10 +24,13 @@ add_library(sluice_engine STATIC
   huffman/dictionary.cpp
   huffman/encoder.cpp
   huffman/free_grid.cpp
+  huffman/kernels.cpp
   huffman/layout.cpp
+  huffman/list_reader.cpp
   huffman/lists.cpp
   huffman/lorenzo.cpp
   huffman/tile_writer.cpp
+  huffman/word_buffer.cpp
   pack/codec.cpp
   pack/escapes.cpp
   pack/planner.cpp
@@ -35,7 +38,7 @@ add_library(sluice_engine STATIC
   pack/row_search.cpp
   pack/word_sample.cpp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(sluice_engine PRIVATE pack/vector/avx2.cpp pack/vector/avx512.cpp)
+  target_sources(sluice_engine PRIVATE huffman/avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(sluice_engine PRIVATE pack/vector/neon.cpp)
 endif()

@@ -7,6 +7,7 @@
 
 #include "engine/header.h"
 #include "engine/huffman/layout.h"
+#include "engine/huffman/list_reader.h"
 #include "engine/huffman/lists.h"
 #include "engine/pipeline.h"
 
@@ -33,7 +34,7 @@ std::vector<List> lists_of(Bytes frame) {
     std::array<uint32_t, kTile> numbers;
     const CodedList coded{book == kCarriedBook ? &carried : &dictionary_decode_table(book), first,
                           first + bytes, count, numbers.data()};
-    require(read_lists(payload.data(), {&coded, 1}), "list");
+    require(read_lists(payload.data(), {&coded, 1}, {}), "list");
     List& list = lists.emplace_back();
     for (size_t i = 0; i < count; ++i) {
       const uint32_t symbol = symbol_of(numbers[i]);

@@ -18,11 +18,21 @@ Lengths build_lengths(const Counts& counts);
 // What the symbols would take with an ideal code, raw bits included.
 uint64_t entropy_bits(const Counts& counts);
 
+// The first 32 symbols, a byte at a time, for vector shuffles. All 0 for those with no code.
+struct ShortTable {
+  using Plane = std::array<uint8_t, 32>;
+  Plane code_low;
+  Plane code_high;
+  Plane length;
+  Plane bits;  // with the raw ones
+};
+
 // A number is written as the low bits[symbol] bits of (number << length[symbol]) + offset[symbol].
 struct EncodeTable {
   std::array<uint64_t, kSymbols> offset;
   Lengths length;
   std::array<int16_t, kSymbols> bits;
+  ShortTable brief;
 
   // The cross-entropy: the bits that numbers with this histogram take.
   [[nodiscard]] int32_t cost(const Histogram& histogram) const {
@@ -33,9 +43,10 @@ struct EncodeTable {
 };
 
 struct alignas(4) DecodeEntry {
-  uint8_t bits;  // of the code and the raw bits together
+  uint8_t short_bits;  // `bits` if that is at most 32, else 63
   uint8_t length;
   uint8_t leading;  // the number's bits above the raw ones
+  uint8_t bits;     // of the code and the raw bits together
 };
 using DecodeTable = std::array<DecodeEntry, size_t{1} << kLongestCode>;
 

@@ -1,8 +1,10 @@
 #include "engine/huffman/decoder.h"
 
+#include "engine/huffman/dictionary.h"
 #include "engine/huffman/layout.h"
-#include "engine/huffman/lists.h"
+#include "engine/huffman/list_reader.h"
 #include "engine/huffman/loops.h"
+#include "engine/huffman/word_buffer.h"
 #include "engine/pack/kernels.h"
 
 namespace sluice::huffman {
@@ -112,7 +114,8 @@ class ChunkDecoder {
     padded.reserve(payload.size() + kListReach);
     padded.assign(payload.begin(), payload.end());
     padded.resize(payload.size() + kListReach);
-    require(read_lists(padded.data(), coded), "list");
+    const auto output = pack::Prefetch::after(chunk_.data(), 0, kTile * width_ / streams_);
+    require(read_lists(padded.data(), coded, output), "list");
   }
 
   // Turns a stream's lists into a tile of residuals.

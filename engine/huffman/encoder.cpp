@@ -1,7 +1,9 @@
 #include "engine/huffman/encoder.h"
 
 #include "engine/huffman/free_grid.h"
+#include "engine/huffman/loops.h"
 #include "engine/huffman/tile_writer.h"
+#include "engine/huffman/word_buffer.h"
 #include "engine/pack/escapes.h"
 
 namespace sluice::huffman {
@@ -43,6 +45,7 @@ class MappedChunk {
     for (size_t tile = 0; tile < tiles(); ++tile) {
       uint32_t* out = words(0) + tile * kTile;
       Mask& escapes = escapes_[tile];
+      if (tile > 0) escapes = escapes_[tile - 1];
       misfits += quantise(plan_, grid, elements(tile), out, escapes);
       if (misfits > tiles()) return false;
       if (!pack::trim_escapes(escapes, count(tile))) continue;
@@ -60,6 +63,10 @@ class MappedChunk {
   [[nodiscard]] Bytes tail() const { return chunk_.subspan(elements_ * width_); }
   [[nodiscard]] Escapes escapes(size_t tile) const {
     return {escapes_[tile], elements(tile), count(tile), width_};
+  }
+  [[nodiscard]] pack::Prefetch same_tile_of_next_chunk(size_t tile) const {
+    return pack::Prefetch::after(chunk_.data(), chunk_.size() + tile * kTile * width_,
+                                 kTile * width_);
   }
 
  private:
@@ -93,6 +100,17 @@ class Output {
     append(std::as_bytes(std::span(&value, 1)));
   }
 
+  // `write` takes a place with room for a tile, and returns the end.
+  template <class Write>
+  void append_tile(Write write) {
+    if (length_ + kMaxTileBytes <= payload_.size()) {
+      length_ = write(payload_.data() + length_) - payload_.data();
+      return;
+    }
+    std::array<std::byte, kMaxTileBytes> code;
+    append({code.data(), write(code.data())});
+  }
+
   [[nodiscard]] bool fits() const { return length_ <= payload_.size(); }
   [[nodiscard]] size_t length() const { return length_; }
 
@@ -107,18 +125,18 @@ size_t write_tiles(const MappedChunk& chunk, const Predictor& predictor, BookKee
   std::array<const uint32_t*, 2> words{};
   for (size_t s = 0; s < chunk.streams(); ++s) words[s] = chunk.stream(s).for_predictor(predictor);
   alignas(64) TileWords residuals;
-  std::array<std::byte, kMaxTileBytes> code;
   size_t listed = 0;
   for (size_t tile = 0; tile < chunk.tiles() && output.fits(); ++tile) {
     const Escapes escapes = chunk.escapes(tile);
-    const bool escaped = escapes.mask != Mask{};
-    std::byte* end = code.data();
-    for (size_t s = 0; s < chunk.streams(); ++s) {
-      take_differences(predictor, words[s] + tile * kTile, escapes.count, residuals.data());
-      end = write_stream(residuals, escapes.count, escaped && s + 1 == chunk.streams(), books, end);
-    }
-    if (escaped) end = write_escapes(escapes, books, end, listed);
-    output.append({code.data(), end});
+    const bool escaped = has_bits(escapes.mask);
+    output.append_tile([&](std::byte* end) {
+      for (size_t s = 0; s < chunk.streams(); ++s) {
+        take_differences(predictor, words[s] + tile * kTile, escapes.count, residuals.data());
+        end = write_stream(residuals, escapes.count, escaped && s + 1 == chunk.streams(), books,
+                           end, chunk.same_tile_of_next_chunk(tile).of_stream(s, chunk.streams()));
+      }
+      return escaped ? write_escapes(escapes, books, end, listed) : end;
+    });
   }
   return listed;
 }

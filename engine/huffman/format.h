@@ -1,7 +1,8 @@
 // The constants of the huffman codec. docs/huffman-format.md says what they mean.
 #pragma once
 
-#include <memory>
+#include <algorithm>
+#include <span>
 
 #include "engine/bits.h"
 #include "engine/pack/format.h"
@@ -42,21 +43,18 @@ constexpr unsigned leading_bits(size_t symbol) {
   return static_cast<unsigned>(symbol < 2 ? symbol : 2 + symbol % 2);
 }
 
+constexpr uint32_t symbol_of(uint32_t number) {
+  // A float's exponent and first fraction bit are the symbol, if converting to it is exact.
+  const uint32_t large = -static_cast<uint32_t>(number >> 24 != 0);
+  const uint32_t exact = (number >> 8 & large) | (number & ~large);
+  const auto bits = std::bit_cast<int32_t>(static_cast<float>(static_cast<int32_t>(exact)));
+  const int32_t symbol = (bits >> 22) - 254 + static_cast<int32_t>(large & 16);
+  return std::max(symbol, static_cast<int32_t>(std::min(number, 1U)));
+}
+
+using Numbers = std::span<const uint32_t>;
+
 // A bit for each element of a tile.
 using Mask = pack::EscapeMask;
-
-// Words that start a cache line, and are not zeroed.
-class WordBuffer {
- public:
-  explicit WordBuffer(size_t count) : storage_(new uint32_t[count + kLine]) {}
-
-  [[nodiscard]] uint32_t* data() const {
-    return storage_.get() + -(reinterpret_cast<uintptr_t>(storage_.get()) / 4) % kLine;
-  }
-
- private:
-  static constexpr size_t kLine = 16;
-  std::unique_ptr<uint32_t[]> storage_;  // NOLINT(*-avoid-c-arrays)
-};
 
 }  // namespace sluice::huffman

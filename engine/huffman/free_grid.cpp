@@ -65,17 +65,120 @@ std::vector<FreeGrid> grids_for(const pack::Plan& plan, double bound, Bytes chun
   return grids;
 }
 
+// What both ways to quantise need to know of a grid.
+template <class Real>
+struct Rounding {
+  // Adding this rounds to a whole number, which then lies in the low bits.
+  static constexpr auto kRounder = static_cast<Real>(1.5 * power_of_two(kDigits<Real> - 1));
+  static constexpr auto kMostSteps =
+      static_cast<Real>(power_of_two(std::min(kDigits<Real> - 3, 30)));
+
+  Rounding(const SpecialValues<Real>& special, FreeGrid grid)
+      : step(static_cast<Real>(grid.step)),
+        inverse(1 / step),
+        bound(round_down<Real>(grid.bound)),
+        too_large(std::min(std::bit_cast<Real>(special.too_large), kMostSteps * step)) {}
+
+  // Returns what a decoder will make of the word.
+  Real round(Real value, uint32_t& word) const {
+    const Real rounded = value * inverse + kRounder;
+    word = static_cast<uint32_t>(std::bit_cast<BitsOf<Real>>(rounded) -
+                                 std::bit_cast<BitsOf<Real>>(kRounder));
+    return (rounded - kRounder) * step;
+  }
+
+  static bool is_whole(Real value) { return value + kRounder - kRounder == value; }
+
+  Real step;
+  Real inverse;
+  Real bound;
+  Real too_large;
+};
+
+// The top 32 bits, which order sizes as the values do, but for ties.
+template <class Bits>
+uint32_t head(Bits bits) {
+  return static_cast<uint32_t>(bits >> (8 * sizeof bits - 32));
+}
+
+// Of the heads of a tile's values.
+struct Extremes {
+  uint32_t size = 0;
+  uint32_t least_positive = UINT32_MAX;  // of the bits less one, so that +0 does not count
+  int32_t least_negative = 0;
+  bool whole = false;  // other than 0
+};
+
+// Writes the words of a whole tile. The heads are compared where they lie, in the vectors' odd
+// lanes for doubles, which compilers do not think of.
 template <class Real, bool kKeepWhole>
-size_t quantise_tile(const SpecialValues<Real> special, FreeGrid grid,
+Extremes round_tile(const Rounding<Real> grid, const std::byte* tile, uint32_t* words) {
+  using Reals [[gnu::vector_size(32)]] = Real;
+  using Bits [[gnu::vector_size(32)]] = BitsOf<Real>;
+  using Heads [[gnu::vector_size(32)]] = uint32_t;
+  using Signed [[gnu::vector_size(32)]] = int32_t;
+  constexpr size_t kEach = sizeof(Real) / 4;
+  constexpr uint32_t kSize = UINT32_MAX >> 1;
+  Heads size{};
+  Heads least_positive = ~Heads{};
+  Signed least_negative{};
+  Heads whole{};
+#pragma GCC unroll 2
+  for (size_t i = 0; i < kTile; i += 8 / kEach) {
+    Reals value;
+    std::memcpy(&value, tile + i * sizeof(Real), sizeof value);
+    const Reals rounded = value * grid.inverse + grid.kRounder;
+    const auto steps = Heads(Bits(rounded) - std::bit_cast<BitsOf<Real>>(grid.kRounder));
+    const Heads low =
+        kEach == 1 ? steps : __builtin_shufflevector(steps, steps, 0, 2, 4, 6, 0, 2, 4, 6);
+    std::memcpy(words + i, &low, sizeof low / kEach);
+    const auto below = Heads(Bits(value) - 1);
+    size = size > (Heads(value) & kSize) ? size : Heads(value) & kSize;
+    least_positive = least_positive < below ? least_positive : below;
+    least_negative = least_negative < Signed(value) ? least_negative : Signed(value);
+    if (kKeepWhole) whole |= Heads(value) & Heads(value + grid.kRounder - grid.kRounder == value);
+  }
+  Extremes all;
+  for (size_t lane = 0; lane < 8; ++lane) all.whole |= whole[lane] != 0;
+  for (size_t lane = kEach - 1; lane < 8; lane += kEach) {
+    all.size = std::max<uint32_t>(all.size, +size[lane]);
+    all.least_positive = std::min<uint32_t>(all.least_positive, +least_positive[lane]);
+    all.least_negative = std::min<int32_t>(all.least_negative, +least_negative[lane]);
+  }
+  return all;
+}
+
+// Maps a tile in which nothing escapes, at half the cost: it looks only at the extremes, and
+// returns false if they leave any doubt. Below `safe`, the three roundings of the arithmetic
+// together stay within kMargin.
+template <class Real, bool kKeepWhole>
+bool quantise_ordinary(const SpecialValues<Real>& special, const Rounding<Real> grid,
+                       const std::byte* tile, uint32_t* words) {
+  using Bits = BitsOf<Real>;
+  const Real safe = std::min(grid.too_large, grid.step * (sizeof(Real) == 4 ? 0x1p14F : 0x1p30F));
+  if (!(std::abs(load<Real>(tile)) < safe)) return false;
+  const Extremes all = round_tile<Real, kKeepWhole>(grid, tile, words);
+  const auto occurs = [&](Bits fill) {
+    if (head(fill & ~special.kSign) > all.size) return false;
+    Bits found = 0;
+    for (size_t i = 0; i < kTile; ++i) {
+      found |= -static_cast<Bits>(load<Real>(tile + i * sizeof(Real)) == std::bit_cast<Real>(fill));
+    }
+    return found != 0;
+  };
+  return !all.whole && all.size < head(std::bit_cast<Bits>(safe)) &&
+         all.least_positive >= head(special.kSmallestNormal) &&
+         all.least_negative >=
+             static_cast<int32_t>(head(special.kSign | special.kSmallestNormal)) &&
+         std::ranges::none_of(special.fills, occurs);
+}
+
+template <class Real, bool kKeepWhole>
+size_t quantise_tile(const SpecialValues<Real> special, const Rounding<Real> grid,
                      const std::byte* __restrict tile, uint32_t* __restrict words, Mask& escapes) {
   using Bits = BitsOf<Real>;
-  // Adding this rounds to a whole number, which then lies in the low bits.
-  constexpr auto kRounder = static_cast<Real>(1.5 * power_of_two(kDigits<Real> - 1));
-  constexpr auto kMostSteps = static_cast<Real>(power_of_two(std::min(kDigits<Real> - 3, 30)));
-  const auto step = static_cast<Real>(grid.step);
-  const Real inverse = 1 / step;
-  const Real bound = round_down<Real>(grid.bound);
-  const Real too_large = std::min(std::bit_cast<Real>(special.too_large), kMostSteps * step);
+  const bool hopeful = !has_bits(escapes);
+  if (hopeful && quantise_ordinary<Real, kKeepWhole>(special, grid, tile, words)) return 0;
   const auto fills = std::bit_cast<std::array<Real, 4>>(special.fills);
   alignas(64) std::array<Bits, kTile> escaped;
   Bits any = 0;
@@ -83,14 +186,12 @@ size_t quantise_tile(const SpecialValues<Real> special, FreeGrid grid,
   for (size_t i = 0; i < kTile; ++i) {
     const auto value = load<Real>(tile + i * sizeof(Real));
     const Real size = std::abs(value);
-    const Real rounded = value * inverse + kRounder;
-    words[i] = static_cast<uint32_t>(std::bit_cast<Bits>(rounded) - std::bit_cast<Bits>(kRounder));
-    const Real restored = (rounded - kRounder) * step;
+    const Real restored = grid.round(value, words[i]);
     // Strictly less, so that it holds before the subtraction's rounding too.
-    bool fits = (std::abs(restored - value) < bound) & (size < too_large);
+    bool fits = (std::abs(restored - value) < grid.bound) & (size < grid.too_large);
     fits &= (size >= std::numeric_limits<Real>::min()) | (std::bit_cast<Bits>(value) == 0);
     fits &= (value != fills[0]) & (value != fills[1]) & (value != fills[2]) & (value != fills[3]);
-    if constexpr (kKeepWhole) fits &= (value + kRounder - kRounder != value) | (restored == value);
+    if constexpr (kKeepWhole) fits &= !grid.is_whole(value) | (restored == value);
     any |= escaped[i] = fits ? 0 : ~Bits{0};
   }
   escapes = {};
@@ -113,9 +214,10 @@ template <class Real>
 size_t quantise_as(const FillValues& fill, FreeGrid grid, const std::byte* tile, uint32_t* words,
                    Mask& escapes) {
   const SpecialValues<Real> special(fill);
+  const Rounding<Real> rounding(special, grid);
   return vectorised([&] {
-    return grid.bound < 0.5 ? quantise_tile<Real, true>(special, grid, tile, words, escapes)
-                            : quantise_tile<Real, false>(special, grid, tile, words, escapes);
+    return grid.bound < 0.5 ? quantise_tile<Real, true>(special, rounding, tile, words, escapes)
+                            : quantise_tile<Real, false>(special, rounding, tile, words, escapes);
   });
 }
 

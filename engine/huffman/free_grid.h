@@ -18,7 +18,8 @@ struct FreeGrid {
 std::vector<FreeGrid> free_grids(const pack::Plan& plan, double bound, Bytes chunk);
 
 // Maps a whole tile. Returns how many of its escapes are ordinary values that the grid would move
-// too far. The words of escapes are undefined.
+// too far. The words of escapes are undefined. On entry, `escapes` is a guess, such as those of the
+// tile before: it changes the speed alone.
 size_t quantise(const pack::Plan& plan, FreeGrid grid, const std::byte* tile, uint32_t* words,
                 Mask& escapes);
 

@@ -1,4 +1,4 @@
-// The codec's loops are plain C++, written so that compilers vectorise them.
+// Most of the codec's loops are plain C++, written so that compilers vectorise them.
 #pragma once
 
 #include "engine/huffman/format.h"
@@ -7,8 +7,11 @@
 namespace sluice::huffman {
 
 #if defined(__x86_64__)
+inline bool uses_avx2() { return cpu_target().starts_with("avx"); }
+
 template <class Work>
-[[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt"), gnu::flatten]] auto with_avx2(Work work) {
+[[gnu::target("avx2,bmi,bmi2,lzcnt,popcnt"), gnu::flatten, gnu::noinline]] auto with_avx2(
+    Work work) {
   return work();
 }
 #endif
@@ -17,7 +20,7 @@ template <class Work>
 template <class Work>
 auto vectorised(Work work) {
 #if defined(__x86_64__)
-  if (cpu_target().starts_with("avx")) return with_avx2(work);
+  if (uses_avx2()) return with_avx2(work);
 #endif
   return work();
 }
@@ -47,6 +50,12 @@ void for_each_bit(const Mask& mask, Visit visit) {
       visit(64 * i + std::countr_zero(bits));
     }
   }
+}
+
+inline bool has_bits(const Mask& mask) {
+  uint64_t any = 0;
+  for (const uint64_t bits : mask) any |= bits;
+  return any != 0;
 }
 
 inline size_t count_bits(const Mask& mask) {

@@ -14,7 +14,7 @@ struct Predictor {
   [[nodiscard]] size_t reach() const;  // how far back it looks
 };
 
-// Reads predictor.reach() words before `words`.
+// For up to a tile. Reads predictor.reach() words before `words`.
 void take_differences(const Predictor& predictor, const uint32_t* words, size_t count,
                       uint32_t* residuals);
 

@@ -17,19 +17,18 @@ struct Survey {
 Survey make_numbers(TileWords& words) {
   Survey survey;
   uint32_t all = 0;
-  for (const uint32_t word : words) all |= word;
-  if (all == 0) return survey;
-  const auto shift = static_cast<unsigned>(std::countr_zero(all));
-  for (uint32_t& word : words) {
-    const int32_t residual = static_cast<int32_t>(word) >> shift;
-    word = (static_cast<uint32_t>(residual) << 1 ^ static_cast<uint32_t>(residual >> 31)) + 1;
+  for (size_t first = 0; first < kTile && all % 2 == 0; first += 4 * kGroup) {
+    for (size_t i = 0; i < 4 * kGroup; ++i) all |= words[first + i];
   }
-  survey.shift = shift;
-  survey.nonzero = mask_where([&](size_t i) { return words[i] != 1; });
+  if (all == 0) return survey;
+  survey.shift = static_cast<unsigned>(std::countr_zero(all));
+  survey.nonzero = kernels().make_numbers(survey.shift, words.data());
   survey.nonzeros = count_bits(survey.nonzero);
-  const auto groups = std::bit_cast<std::array<uint16_t, pack::kGroups>>(survey.nonzero);
-  for (size_t group = 0; group < groups.size(); ++group) {
-    survey.groups |= static_cast<uint64_t>(groups[group] != 0) << group;
+  for (size_t i = 0; i < survey.nonzero.size(); ++i) {
+    // Carries into the top bit of each group that has any, and gathers those four bits.
+    constexpr uint64_t kRest = 0x7fff7fff7fff7fff;
+    const uint64_t tops = (((survey.nonzero[i] & kRest) + kRest) | survey.nonzero[i]) & ~kRest;
+    survey.groups |= (tops * 0x200040008001 >> 60) << 4 * i;
   }
   return survey;
 }
@@ -42,19 +41,41 @@ Form form_for(const Survey& survey, size_t count) {
   return grouped + 4 * kGroup < count ? Form::groups : Form::dense;
 }
 
-std::byte* write_places(const Mask& mask, BookKeeper& books, std::byte* out) {
-  TileWords gaps;
-  const size_t count = vectorised([&] {
-    size_t found = 0;
-    size_t after = 0;
-    for_each_bit(mask, [&](size_t i) {
-      gaps[found++] = static_cast<uint32_t>(i + 1 - after);
-      after = i + 1;
+// The positions of a mask's bits.
+class Places {
+ public:
+  explicit Places(const Mask& mask) {
+    at_[0] = UINT32_MAX;
+    count_ = vectorised([&] {
+      uint32_t* out = &at_[1];
+      for (uint32_t i = 0; i < mask.size(); ++i) {
+        uint64_t bits = mask[i];
+        uint32_t* const end = out + std::popcount(bits);
+        // Writing too many costs less than a loop whose end is hard to predict.
+        for (; out < end; out += kAtOnce) {
+          for (size_t k = 0; k < kAtOnce; ++k, bits &= bits - 1) {
+            out[k] = 64 * i + std::countr_zero(bits);
+          }
+        }
+        out = end;
+      }
+      return static_cast<size_t>(out - &at_[1]);
     });
-    return found;
-  });
-  return write_list({gaps.data(), count}, false, books, put(out, static_cast<uint16_t>(count)));
-}
+  }
+
+  [[nodiscard]] Numbers all() const { return {&at_[1], count_}; }
+
+  std::byte* write(BookKeeper& books, std::byte* out) const {
+    TileWords gaps;
+    for (size_t i = 0; i < count_; ++i) gaps[i] = at_[i + 1] - at_[i];
+    return write_list({gaps.data(), count_}, false, books, put(out, static_cast<uint16_t>(count_)));
+  }
+
+ private:
+  static constexpr size_t kAtOnce = 8;
+  std::array<uint32_t, 1 + kTile + kAtOnce> at_;
+  size_t count_;
+};
 
 // The places where a run of set bits starts, and those after its end.
 Mask edges_of(const Mask& mask, size_t count) {
@@ -86,17 +107,17 @@ std::byte* write_sections(const Escapes& escapes, BookKeeper& books, std::byte* 
     common[i] &= escapes.mask[i];
     others[i] = escapes.mask[i] & ~common[i];
   }
-  if (others == Mask{} || count_bits(common) > 4) {
-    out = put(out, static_cast<uint16_t>(1 | (others == Mask{} ? 0 : kAnotherSectionFlag)));
-    out = put(write_places(edges_of(common, escapes.count), books, out), value);
-    if (others == Mask{}) return out;
+  if (!has_bits(others) || count_bits(common) > 4) {
+    out = put(out, static_cast<uint16_t>(1 | (has_bits(others) ? kAnotherSectionFlag : 0)));
+    out = put(Places(edges_of(common, escapes.count)).write(books, out), value);
+    if (!has_bits(others)) return out;
   } else {
     others = escapes.mask;
   }
   const size_t count = count_bits(others);
   listed += count;
   out =
-      write_places(edges_of(others, escapes.count), books, put(out, static_cast<uint16_t>(count)));
+      Places(edges_of(others, escapes.count)).write(books, put(out, static_cast<uint16_t>(count)));
   for_each_bit(others, [&](size_t i) { out = put(out, at(i)); });
   return out;
 }
@@ -104,7 +125,7 @@ std::byte* write_sections(const Escapes& escapes, BookKeeper& books, std::byte* 
 }  // namespace
 
 std::byte* write_stream(TileWords& residuals, size_t count, bool escapes_follow, BookKeeper& books,
-                        std::byte* out) {
+                        std::byte* out, pack::Prefetch meanwhile) {
   std::fill(residuals.data() + count, residuals.data() + kTile, 0);
   const Survey survey = vectorised([&] { return make_numbers(residuals); });
   uint32_t* numbers = residuals.data();
@@ -119,10 +140,11 @@ std::byte* write_stream(TileWords& residuals, size_t count, bool escapes_follow,
       std::memmove(numbers + kept, numbers + kGroup * std::countr_zero(rest), 4 * kGroup);
     }
   } else if (form == Form::sparse) {
-    out = write_places(survey.nonzero, books, out);
-    for_each_bit(survey.nonzero, [&](size_t i) { numbers[kept++] = numbers[i] - 1; });
+    const Places places(survey.nonzero);
+    out = places.write(books, out);
+    for (const uint32_t place : places.all()) numbers[kept++] = numbers[place] - 1;
   }
-  return write_list({numbers, kept}, form != Form::sparse, books, out);
+  return write_list({numbers, kept}, form != Form::sparse, books, out, meanwhile);
 }
 
 std::byte* write_escapes(const Escapes& escapes, BookKeeper& books, std::byte* out,

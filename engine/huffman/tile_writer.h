@@ -12,7 +12,7 @@ using TileWords = std::array<uint32_t, kTile>;
 
 // Uses up the first `count` residuals. Both functions return the end.
 std::byte* write_stream(TileWords& residuals, size_t count, bool escapes_follow, BookKeeper& books,
-                        std::byte* out);
+                        std::byte* out, pack::Prefetch meanwhile = {});
 
 struct Escapes {
   const Mask& mask;       // not empty

@@ -45,6 +45,15 @@ struct Prefetch {
       first += std::min(kGroupsEach, count / kGroup) * pace;
     }
   }
+
+  // The same, but it skips no line at a pace of up to 128.
+  [[gnu::always_inline]] void advance_closely(size_t count) {
+    for (size_t k = 0; k < count; k += kGroup) {
+      prefetch_line(first);
+      prefetch_line(first + pace / 2);
+      first += pace;
+    }
+  }
 };
 
 // Mapping a tile takes the first of so many shares, and its streams the others.
