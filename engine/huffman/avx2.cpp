@@ -76,6 +76,33 @@ void find_symbols(Numbers numbers, uint8_t* symbols) {
   one_by_one(numbers.size());
 }
 
+// Its lanes add up to the cost.
+SLUICE_INLINE __m256i cost_parts(const Histogram& histogram, const EncodeTable& table) {
+  __m256i parts{};
+  for (size_t s = 0; s < kSymbols; s += 2 * kLanes) {
+    parts = _mm256_add_epi32(parts, _mm256_madd_epi16(get(&histogram[s]), get(&table.bits[s])));
+  }
+  return parts;
+}
+
+[[gnu::flatten]] uint32_t cheapest_book(const Histogram& histogram, const EncodeTable* dictionary) {
+  const size_t first = first_candidate(histogram);
+  __m128i least = _mm_set1_epi32(-1);
+  for (size_t book = first; book < first + kCandidates; book += 4) {
+    const EncodeTable* four = dictionary + book;
+    const __m256i halves = _mm256_hadd_epi32(
+        _mm256_hadd_epi32(cost_parts(histogram, four[0]), cost_parts(histogram, four[1])),
+        _mm256_hadd_epi32(cost_parts(histogram, four[2]), cost_parts(histogram, four[3])));
+    const __m128i costs =
+        _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+    const __m128i books =
+        _mm_add_epi32(_mm_set1_epi32(static_cast<int>(book)), _mm_setr_epi32(0, 1, 2, 3));
+    least = _mm_min_epu32(least, _mm_slli_epi32(costs, 8) | books);
+  }
+  least = _mm_min_epu32(least, _mm_srli_epi64(least, 32));
+  return _mm_cvtsi128_si32(_mm_min_epu32(least, _mm_unpackhi_epi64(least, least)));
+}
+
 // Reads a table of 32 bytes; symbols beyond it read 0.
 class Lookup {
  public:
@@ -192,6 +219,6 @@ SLUICE_INLINE Block::Pieces code_block(const uint32_t* numbers, const uint8_t* s
 SLUICE_END_TARGET
 
 const sluice::huffman::Kernels& sluice::huffman::avx2_kernels() {
-  static constexpr Kernels kKernels{make_numbers, find_symbols, write_codes};
+  static constexpr Kernels kKernels{make_numbers, find_symbols, cheapest_book, write_codes};
   return kKernels;
 }

@@ -46,18 +46,24 @@ std::vector<List> lists_of(Bytes frame) {
   return lists;
 }
 
+// A few lists at a time, so that their histograms are in the cache, as they are in an encoder.
 template <class Work>
-double nanoseconds_each(const std::vector<List>& lists, Work work) {
-  std::chrono::duration<double, std::nano> least = std::chrono::hours(1);
-  for (int round = 0; round < 9; ++round) {
-    const auto start = std::chrono::steady_clock::now();
-    for (const List& list : lists) {
-      const auto result = work(list);
-      asm volatile("" : : "r"(&result) : "memory");
+double nanoseconds_each(std::span<const List> lists, Work work) {
+  constexpr size_t kTogether = 32;
+  std::chrono::duration<double, std::nano> total{};
+  for (size_t first = 0; first < lists.size(); first += kTogether) {
+    auto least = decltype(total)::max();
+    for (int round = 0; round < 5; ++round) {
+      const auto start = std::chrono::steady_clock::now();
+      for (const List& list : lists.subspan(first, std::min(kTogether, lists.size() - first))) {
+        const auto result = work(list);
+        asm volatile("" : : "r"(&result) : "memory");
+      }
+      least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - start);
     }
-    least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - start);
+    total += least;
   }
-  return least.count() / static_cast<double>(lists.size());
+  return total.count() / static_cast<double>(lists.size());
 }
 
 void compare(Bytes values, Coding coding) {

@@ -4,13 +4,10 @@
 #include <mutex>
 #include <string_view>
 
-#include "engine/huffman/loops.h"
+#include "engine/huffman/kernels.h"
 
 namespace sluice::huffman {
 namespace {
-
-constexpr size_t kFamilies = 3;
-constexpr size_t kCandidates = 4 * kFamilies;
 
 constexpr std::array<std::string_view, kDictionaryBooks> kBooks{
 #include "engine/huffman/dictionary.inc"
@@ -27,19 +24,6 @@ const std::array<EncodeTable, kDictionaryBooks>& encode_tables() {
   return tables;
 }
 
-// The scales are half an octave apart, as the symbols are.
-size_t first_candidate(const Histogram& histogram) {
-  int32_t count = 0;
-  int32_t sum = 0;
-  for (int16_t symbol = 0; symbol < int16_t{kSymbols}; ++symbol) {
-    count += histogram[symbol];
-    sum += histogram[symbol] * symbol;
-  }
-  const size_t mean = sum / count;
-  const size_t scale = mean < 3 ? mean / 2 : mean + (mean < 6 ? 0 : 1);
-  return std::min(scale * kFamilies, kDictionaryBooks - kCandidates);
-}
-
 }  // namespace
 
 Lengths dictionary_lengths(size_t book) {
@@ -52,14 +36,7 @@ Lengths dictionary_lengths(size_t book) {
 
 Choice choose_from_dictionary(const Histogram& histogram) {
   const auto& tables = encode_tables();
-  const auto best = vectorised([&] {
-    const size_t first = first_candidate(histogram);
-    uint32_t least = UINT32_MAX;  // the cost, and below it the book
-    for (size_t book = first; book < first + kCandidates; ++book) {
-      least = std::min(least, static_cast<uint32_t>(tables[book].cost(histogram) << 8 | book));
-    }
-    return least;
-  });
+  const uint32_t best = kernels().cheapest_book(histogram, tables.data());
   return {static_cast<uint8_t>(best), static_cast<int32_t>(best >> 8), &tables[best & 0xff]};
 }
 

@@ -20,6 +20,15 @@ void find_symbols(Numbers numbers, uint8_t* __restrict symbols) {
   }
 }
 
+uint32_t cheapest_book(const Histogram& histogram, const EncodeTable* dictionary) {
+  const size_t first = first_candidate(histogram);
+  uint32_t least = UINT32_MAX;
+  for (size_t book = first; book < first + kCandidates; ++book) {
+    least = std::min(least, static_cast<uint32_t>(dictionary[book].cost(histogram) << 8 | book));
+  }
+  return least;
+}
+
 std::byte* write_codes(Numbers numbers, const uint8_t* symbols, const EncodeTable& table,
                        std::byte* out, pack::Prefetch /*meanwhile*/) {
   CodeWriter writer(table, out);
@@ -33,7 +42,7 @@ const Kernels& kernels() {
 #if defined(__x86_64__)
   if (uses_avx2()) return avx2_kernels();
 #endif
-  static constexpr Kernels kPortable{make_numbers, find_symbols, write_codes};
+  static constexpr Kernels kPortable{make_numbers, find_symbols, cheapest_book, write_codes};
   return kPortable;
 }
 
