@@ -10,8 +10,10 @@ namespace {
 constexpr size_t kFullBatch = 2 * kPieceBytes;
 
 // A piece costs about as much as coding a chunk, so small frames share one. A short message keeps
-// its batches short, or coding, sending and decoding would not overlap.
-size_t most_frames_for(uint64_t message_bytes) {
+// its batches short, or coding, sending and decoding would not overlap. Beside huffman's coding
+// a piece is cheap, and the link must not wait.
+size_t most_frames_for(Codec codec, uint64_t message_bytes) {
+  if (codec == Codec::huffman) return 1;
   return std::clamp<uint64_t>(message_bytes / kChunkBytes / 4, 1, 4);
 }
 
@@ -30,9 +32,9 @@ uint32_t next_message_number() {
 
 BatchMaker::BatchMaker(UserBuffer data, Coding coding, const BatchHeader& header)
     : data_(std::move(data)),
+      most_frames_(most_frames_for(coding.codec, data_.size())),
       encoder_(with_overheads(std::move(coding)), data_.size()),
-      header_(header),
-      most_frames_(most_frames_for(data_.size())) {
+      header_(header) {
   header_.message_bytes = data_.size();
   header_.sender = job.rank;
   encoder_.look_ahead([&](uint64_t at, MutableBytes scratch) { return data_.view(at, scratch); });

@@ -27,9 +27,9 @@ class BatchMaker {
   size_t add_frame(MutableBytes room);
 
   UserBuffer data_;
+  size_t most_frames_;
   Encoder encoder_;
   BatchHeader header_;
-  size_t most_frames_;
   uint64_t offset_ = 0;
   uint64_t wire_bytes_ = 0;
   double seconds_ = 0;

@@ -32,14 +32,13 @@ inline double coded_seconds(const Costs& costs, double bytes) {
 enum class Core : uint8_t { free, shared };
 
 // For the choice between codecs, where erring toward the faster coder would waste a slow link.
-// Coding, sending and decoding overlap, but for about one batch at either end.
+// Coding, sending and decoding overlap, but for about one chunk at either end.
 inline double pipelined_seconds(const Costs& costs, double bytes, Core core) {
   constexpr double kStackSecondsPerByte = 0.3e-9;
-  constexpr double kBatchBytes = 4 * kChunkBytes;
   const double work = costs.codec_seconds_per_byte + kStackSecondsPerByte / costs.ratio;
   const double slowest =
       std::max(costs.link_seconds_per_byte / costs.ratio, core == Core::free ? work : 2 * work);
-  return bytes * slowest + 2 * std::min(bytes, kBatchBytes) * costs.codec_seconds_per_byte;
+  return bytes * slowest + 2 * std::min<double>(bytes, kChunkBytes) * costs.codec_seconds_per_byte;
 }
 
 inline bool is_clearly_faster(double coded, double plain) { return coded < 0.97 * plain; }
