@@ -10,6 +10,7 @@ include(cmake/Mpis.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
 # Each folder uses only those before it.
 add_subdirectory(config)

@@ -47,11 +47,24 @@ cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
 }  // namespace
 
-int current_gpu() {
-  driver();
+std::optional<int> current_gpu() {
+  CUcontext context = nullptr;
+  if (driver().get_context(&context) != CUDA_SUCCESS || context == nullptr) return std::nullopt;
   int gpu = 0;
   check(cudaGetDevice(&gpu), "find a GPU");
   return gpu;
+}
+
+std::vector<std::string> bus_ids() {
+  int count = 0;
+  check(cudaGetDeviceCount(&count), "find a GPU");  // fails if there is none
+  std::vector<std::string> ids;
+  for (int gpu = 0; gpu < count; ++gpu) {
+    char id[32] = {};
+    check(cudaDeviceGetPCIBusId(id, sizeof id, gpu), "locate a GPU");
+    ids.emplace_back(id);
+  }
+  return ids;
 }
 
 UseGpu::UseGpu(int gpu) {

@@ -1,24 +1,31 @@
 // libsluice-cuda.so: gives each call the right GPU and a context on it.
 #include "config/error.h"
+#include "gpu/nearest.h"
 #include "gpu/pipeline.h"
 
 namespace sluice::gpu {
 namespace {
 
+int own_gpu() {
+  if (const std::optional<int> current = runtime::current_gpu()) return *current;
+  static const auto nearest = static_cast<int>(nearest_gpu(runtime::bus_ids()));
+  return nearest;
+}
+
 int gpu_for(Place first, Place second = {}) {
-  return first.on_device() ? first.gpu : second.on_device() ? second.gpu : runtime::current_gpu();
+  return first.on_device() ? first.gpu : second.on_device() ? second.gpu : own_gpu();
 }
 
 class Plugin final : public Gpu {
  public:
   [[nodiscard]] std::string description() const override {
-    const runtime::Properties properties = runtime::describe(runtime::current_gpu());
+    const runtime::Properties properties = runtime::describe(own_gpu());
     if (properties.capability >= 8) return properties.name;
     throw Error(Cause::device, properties.name + " is older than compute capability 8.0");
   }
 
   [[nodiscard]] std::byte* allocate(size_t bytes, bool pinned) const override {
-    const runtime::UseGpu use(runtime::current_gpu());
+    const runtime::UseGpu use(own_gpu());
     return static_cast<std::byte*>(runtime::allocate(bytes, pinned));
   }
 
@@ -54,7 +61,7 @@ class Plugin final : public Gpu {
 
   [[nodiscard]] pack::Packed encode(const pack::Plan& plan, Bytes chunk,
                                     MutableBytes payload) const override {
-    return gpu::encode(Lease(runtime::current_gpu(), {}).for_kernels(), plan, chunk, payload);
+    return gpu::encode(Lease(own_gpu(), {}).for_kernels(), plan, chunk, payload);
   }
 
   [[nodiscard]] bool decode(Source frames, Target values, AfterStream after) const override {

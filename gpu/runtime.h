@@ -2,7 +2,9 @@
 // the tests to the host. Failures are Errors with Cause::device.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "gpu/layer.h"
 
@@ -18,8 +20,11 @@ struct Properties {
   u32 shared_bytes_per_block = 0;
 };
 
-// The calling thread's, or the first.
-int current_gpu();
+// The calling thread's, if it has one.
+std::optional<int> current_gpu();
+
+// The PCI address of each GPU; there is at least one.
+std::vector<std::string> bus_ids();
 
 // While it lives, calls go to one GPU. Afterwards the thread has its own context back, or none.
 class UseGpu {

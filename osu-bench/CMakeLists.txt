@@ -2,9 +2,10 @@
 find_package(CLI11 REQUIRED)
 
 add_library(osu_harness STATIC
-            harness/benchmark.cpp harness/field.cpp harness/options.cpp harness/round.cpp
-            harness/table.cpp)
-target_link_libraries(osu_harness PUBLIC mpi::${SLUICE_MPI} PRIVATE CLI11::CLI11 fmt::fmt)
+            harness/benchmark.cpp harness/field.cpp harness/gpu_buffer.cpp harness/options.cpp
+            harness/round.cpp harness/table.cpp)
+target_link_libraries(osu_harness PUBLIC mpi::${SLUICE_MPI} PRIVATE CLI11::CLI11 fmt::fmt
+                      ${CMAKE_DL_LIBS})
 # The parser runs once, and optimising it takes longer than compiling all the rest.
 set_source_files_properties(harness/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

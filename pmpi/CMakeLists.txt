@@ -1,6 +1,5 @@
 enable_language(ASM)
 find_package(Threads REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
 add_library(sluice_loader SHARED loader/loader.c loader/entries.S)
 set_target_properties(sluice_loader PROPERTIES OUTPUT_NAME sluice)

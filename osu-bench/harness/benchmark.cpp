@@ -110,6 +110,7 @@ int run_sizes(const Benchmark& benchmark, const Options& options) {
   if (benchmark.sums && options.type == Type::bytes) throw WrongCall("MPI has no sum of mpi_char");
   const size_t parts = count_parts(benchmark.parts, options);
   const std::vector<size_t> sizes = message_sizes(options, parts);
+  if (options.uses_gpu(0) || options.uses_gpu(1)) choose_gpu(options.uses_gpu(world_rank()));
   const Field field(options.data, options.type, sizes.back() * parts);
   if (world_rank() == 0) print_heading(benchmark.title, benchmark.kind, options);
   bool passed = true;

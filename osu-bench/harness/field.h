@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ class Field {
 
   // Starts elsewhere for each round and rank, so that no library gains by remembering a message.
   [[nodiscard]] const std::byte* window(size_t round, int rank) const;
+  [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
 
  private:
   std::vector<std::byte> bytes_;

@@ -88,6 +88,16 @@ void add_file_flags(CLI::App& app, Options& options) {
              options.write_call);
 }
 
+void add_gpu_flags(CLI::App& app, Kind kind, std::vector<std::string>& places) {
+  app.add_option("-d,--accelerator", "Put the buffers on a GPU")
+      ->type_name("TEXT")
+      ->transform(CLI::IsMember({"cuda"}, CLI::ignore_case));
+  if (kind != Kind::latency && kind != Kind::bandwidth) return;
+  app.add_option("places", places, "Of rank 0's and rank 1's buffers: H for host, D for device")
+      ->expected(2)
+      ->transform(CLI::IsMember({"H", "D"}, CLI::ignore_case));
+}
+
 void take_type_from_name(bool type_given, Options& options) {
   const std::string name = CLI::detail::to_lower(options.data);
   if (!name.ends_with(".f32") && !name.ends_with(".f64")) return;
@@ -107,6 +117,8 @@ std::optional<int> parse_options(int argc, char** argv, Kind kind, bool prints, 
       ->check(CLI::ExistingFile);
   app.add_option("--tolerance", options.tolerance, "Largest error that passes; implies -c");
   if (kind == Kind::file) add_file_flags(app, options);
+  std::vector<std::string> places;
+  add_gpu_flags(app, kind, places);
   try {
     app.parse(argc, argv);
     if (!(options.tolerance >= 0)) throw CLI::ValidationError("--tolerance", "must be 0 or more");
@@ -115,6 +127,8 @@ std::optional<int> parse_options(int argc, char** argv, Kind kind, bool prints, 
     if (prints) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
   }
+  options.on_gpu.fill(app.count("--accelerator") > 0);
+  if (places.size() == 2) options.on_gpu = {places[0] == "D", places[1] == "D"};
   options.validate |= app.count("--tolerance") > 0;
   return std::nullopt;
 }

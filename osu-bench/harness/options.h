@@ -1,6 +1,7 @@
 // The command line that all benchmarks share.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ struct Options {
   std::string file = "osu_file_write.dat";
   WriteCall write_call = WriteCall::write_at_all;
   bool keep_file = false;
+  std::array<bool, 2> on_gpu{};  // the buffers of rank 0, and of the others
+
+  [[nodiscard]] bool uses_gpu(int rank) const { return on_gpu[rank == 0 ? 0 : 1]; }
 };
 
 // Returns an exit status if the program should end here: after --help or a wrong call.

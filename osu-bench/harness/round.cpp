@@ -40,19 +40,32 @@ Round::Round(const Options& chosen, const Field& field, size_t part_bytes, size_
     displacements[part] = static_cast<int>(part) * count;
     byte_displacements[part] = static_cast<int>(part * bytes);
   }
+  if (!options.uses_gpu(rank)) return;
+  gpu_field_.emplace(field.bytes());
+  gpu_inbox_.emplace(inbox_);
 }
 
 void Round::start(size_t number) {
   number_ = number;
   outbox_ = field_.window(number, rank);
+  if (gpu_field_) outbox_ = gpu_field_->data() + (outbox_ - field_.bytes().data());
 }
 
 // All ones is a NaN, so a value that never arrives passes no tolerance.
-void Round::clear_inbox() { std::fill(inbox_.begin(), inbox_.end(), std::byte{0xff}); }
+void Round::clear_inbox() {
+  std::fill(inbox_.begin(), inbox_.end(), std::byte{0xff});
+  if (gpu_inbox_) gpu_inbox_->fill_from(inbox_);
+}
+
+const std::byte* Round::received(int part) {
+  std::byte* host = inbox_.data() + part * bytes;
+  if (gpu_inbox_) gpu_inbox_->copy_to({host, bytes}, part * bytes);
+  return host;
+}
 
 void Round::expect(int part, int sender, int senders_part) {
   const std::byte* sent = field_.window(number_, sender) + senders_part * bytes;
-  error_ = std::max(error_, largest_error(inbox_.data() + part * bytes, sent, bytes, options.type));
+  error_ = std::max(error_, largest_error(received(part), sent, bytes, options.type));
 }
 
 void Round::expect_sum(int senders_part) {
@@ -60,7 +73,7 @@ void Round::expect_sum(int senders_part) {
   for (int sender = 0; sender < ranks; ++sender) {
     terms[sender] = field_.window(number_, sender) + senders_part * bytes;
   }
-  error_ = std::max(error_, largest_sum_error(inbox_.data(), terms, bytes, options.type));
+  error_ = std::max(error_, largest_sum_error(received(0), terms, bytes, options.type));
 }
 
 }  // namespace osu

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "osu-bench/harness/field.h"
+#include "osu-bench/harness/gpu_buffer.h"
 #include "osu-bench/harness/options.h"
 
 namespace osu {
@@ -19,7 +20,9 @@ class Round {
 
   // This round's values to send, and where to receive.
   [[nodiscard]] const void* outbox(int part = 0) const { return outbox_ + part * bytes; }
-  [[nodiscard]] void* inbox(int part = 0) { return inbox_.data() + part * bytes; }
+  [[nodiscard]] void* inbox(int part = 0) {
+    return (gpu_inbox_ ? gpu_inbox_->data() : inbox_.data()) + part * bytes;
+  }
 
   // Compares a part of the inbox with a part of the outbox of `sender`.
   void expect(int part, int sender, int senders_part = 0);
@@ -47,7 +50,11 @@ class Round {
   std::vector<MPI_Request> requests;
 
  private:
+  const std::byte* received(int part);
+
   const Field& field_;
+  std::optional<GpuBuffer> gpu_field_;
+  std::optional<GpuBuffer> gpu_inbox_;
   std::vector<std::byte> inbox_;
   const std::byte* outbox_ = nullptr;
   size_t number_ = 0;

@@ -84,6 +84,15 @@ def slow_link(corpus: Path) -> Rows:
 
 
 @section
+def gpu_traffic(corpus: Path) -> Rows:
+    """Device buffers of `topo` at `abs:16`, at 10gbit and to this folder's disk; medians."""
+    if not re.search(r"^ +cuda +yes", jobs.run([jobs.BIN / "sluice", "info"]), re.MULTILINE):
+        raise UnavailableError("there is no GPU")
+    for benchmark in ("latency", "gather", "scatterv", "file_write"):
+        yield traffic_row(benchmark, corpus, "10gbit", 64 * MIB, on_gpu=True)
+
+
+@section
 def file(corpus: Path) -> Rows:
     """`topo` written at `abs:16` by two ranks, 16 MiB each, and read by `sluice decompress`."""
     for call in ("write", "write_at_all"):

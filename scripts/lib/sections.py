@@ -12,6 +12,7 @@ KIB, MIB = 1 << 10, 1 << 20
 TOPO = "topo.2161x4320.f32"
 TOPO_BOUND = 16
 TOPO_MODE = dict.fromkeys(("SLUICE_MODE", "SLUICE_MODE_BCAST"), f"abs:{TOPO_BOUND}")
+TOPO_FILES = {"SLUICE_FILES": "osu_file_write.dat", "SLUICE_FILE_MODE": f"abs:{TOPO_BOUND}"}
 MEDIAN = "P50 Tail Lat(us)"
 
 Rows = Iterator[dict[str, str]]
@@ -51,12 +52,17 @@ def within_bound(error: float) -> str:
 
 
 def traffic_row(
-    benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2
+    benchmark: str, corpus: Path, link: str, size: int, hosts: int = 2, on_gpu: bool = False
 ) -> dict[str, str]:
+    """Plain MPI always has its buffers on the host, so it needs no CUDA and pays for no copy."""
     rounds = ["-x", "3", "-i", "9"] if size >= 4 * MIB else ["-x", "50", "-i", "201"]
     command = [*on_cluster(benchmark, corpus, link, size, hosts), *rounds]
     plain = jobs.parse_columns(jobs.run(command))[size]
-    output, report = jobs.run_with_sluice(command, (), **TOPO_MODE)
+    settings = TOPO_MODE | TOPO_FILES
+    if on_gpu:
+        command += ["-d", "cuda"]
+        settings["SLUICE_DEVICE"] = "cuda"
+    output, report = jobs.run_with_sluice(command, (), **settings)
     sluice = jobs.parse_columns(output)[size]
     gain = float(plain[MEDIAN]) / float(sluice[MEDIAN])
     return {

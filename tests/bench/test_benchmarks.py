@@ -108,6 +108,8 @@ class Benchmarks(Case):
             (["-m", "4x"], "'4x' is not a size"),
             (["-m", "2g"], "1 GiB"),
             (["--data", self.data, "-T", "mpi_double"], "another type"),
+            (["-d", "rocm"], "rocm not in {cuda}"),
+            (["D", "X"], "X not in {H,D}"),
             ([], "exactly two ranks"),
         ):
             with self.subTest(cause):

@@ -10,7 +10,7 @@ target_link_libraries(gpu_test PRIVATE sluice_engine GTest::gtest_main ${CMAKE_D
 
 # Sanitizers cannot follow the emulation from stack to stack.
 if(NOT SLUICE_SANITIZE)
-  add_library(emulated_gpu MODULE emulated_gpu.cpp warps.cpp)
+  add_library(emulated_gpu MODULE emulated_driver.cpp emulated_gpu.cpp warps.cpp)
   set_target_properties(emulated_gpu PROPERTIES
     OUTPUT_NAME sluice-cuda LIBRARY_OUTPUT_DIRECTORY ${emulated})
   target_compile_options(emulated_gpu PRIVATE -O1 -fno-strict-aliasing -U_FORTIFY_SOURCE)
@@ -33,7 +33,17 @@ if(NOT SLUICE_SANITIZE)
       COMMAND $<TARGET_FILE:gpu_mpi_test>)
   set_tests_properties(gpu.copy-preload PROPERTIES FIXTURES_SETUP emulated_preload)
   set_tests_properties(gpu.pointers.${SLUICE_MPI} PROPERTIES FIXTURES_REQUIRED emulated_preload)
+
+  add_test(NAME gpu.benchmarks COMMAND python3 -B -m unittest -v test_device_buffers
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/bench)
+  set_tests_properties(gpu.benchmarks PROPERTIES FIXTURES_REQUIRED emulated_preload TIMEOUT 300
+                       PROCESSORS 2 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
 endif()
+
+add_executable(nearest_test nearest_test.cpp ${PROJECT_SOURCE_DIR}/gpu/nearest.cpp)
+target_compile_options(nearest_test PRIVATE -O0)
+target_link_libraries(nearest_test PRIVATE PkgConfig::hwloc GTest::gtest_main)
+gtest_discover_tests(nearest_test)
 
 if(TARGET sluice_cuda)
   add_executable(cuda_program_test cuda_program_test.cpp)

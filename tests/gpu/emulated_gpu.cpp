@@ -45,7 +45,8 @@ void as_device(Work work) {
 
 }  // namespace
 
-int current_gpu() { return 0; }
+std::optional<int> current_gpu() { return std::nullopt; }
+std::vector<std::string> bus_ids() { return {"0000:01:00.0"}; }
 UseGpu::UseGpu(int /*gpu*/) {}
 UseGpu::~UseGpu() { previous_ = nullptr; }
 u64 generation() { return 1; }
