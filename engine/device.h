@@ -69,6 +69,9 @@ std::vector<const Device*> devices();
 // Throws an Error if a device that is named is absent.
 const Device& find_device(DeviceKind kind);
 
+// Code that has run only on an emulated GPU is used when `cuda` is named, and never by `auto`.
+constexpr bool allows_unproven_gpu_code(DeviceKind asked) { return asked == DeviceKind::cuda; }
+
 // The CPU codes the 16-bit types and `pwrel`, whatever device is named.
 constexpr bool gpu_codes(Type type, const Mode& mode) {
   return type == Type::bytes || (!is_half(type) && mode.pwrel == 0);

@@ -18,7 +18,7 @@ constexpr int fraction_bits(Type type) {
 }
 
 // The bits of the equal f32. A NaN keeps its payload.
-inline uint32_t widen_half(Type type, uint16_t half) {
+constexpr uint32_t widen_half(Type type, uint16_t half) {
   if (type == Type::bf16) return uint32_t{half} << 16;
   const uint32_t sign = (half & 0x8000U) << 16;
   const uint32_t size = half & 0x7fffU;
@@ -27,7 +27,7 @@ inline uint32_t widen_half(Type type, uint16_t half) {
 }
 
 // Cuts off the bits that do not fit; what is too large for f16 becomes infinite.
-inline uint16_t narrow_to_half(Type type, uint32_t bits) {
+constexpr uint16_t narrow_to_half(Type type, uint32_t bits) {
   if (type == Type::bf16) return bits >> 16;
   const uint32_t sign = bits >> 16 & 0x8000;
   const uint32_t size = bits & 0x7fffffff;

@@ -28,7 +28,7 @@ struct alignas(128) Scratch {
   u32 first_stream[kMostWarps][kTileWords];
 };
 
-// SpecialValues, for either width.
+// SpecialValues, for either width; for a 16-bit type, those of its values as f32.
 struct Special {
   u64 too_large;
   u64 fills[4];
@@ -41,7 +41,13 @@ struct Plan {
   u8 coarse_tiles;
   u16 row;
   int16_t exponent;
+  u8 digits = 0;  // of a tapered grid
 };
+
+// The mappings that a kernel is built for. The others would cost the common ones registers.
+enum class Mappings : u8 { common, all };
+
+constexpr bool is_common(pack::Mapping mapping) { return mapping <= pack::Mapping::wide_grid64; }
 
 struct ChunkPlan {
   Plan plan;

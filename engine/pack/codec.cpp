@@ -4,21 +4,13 @@
 #include <memory>
 
 #include "engine/pack/escapes.h"
+#include "engine/pack/grids.h"
 
 namespace sluice::pack {
 namespace {
 
 constexpr size_t kMaxStreamBytes = 2 + 4 * kMaxLag + kSlices * kTile + kDenseTableBytes;
 constexpr size_t kMaxTileBytes = 2 * kMaxStreamBytes + kMaxEscapeBytes;
-
-// From this size on, an f16 may round to infinity.
-double f16_limit(const Plan& plan) {
-  const auto limit = [](int exponent) {
-    return exponent > 16 ? kF16Overflow : kF16Overflow - power_of_two(exponent - 1);
-  };
-  if (is_tapered(plan.mapping)) return limit(std::min(plan.exponent, 15 - plan.digits));
-  return std::min(limit(plan.exponent), limit(plan.exponent + (plan.coarse_tiles > 0 ? 1 : 0)));
-}
 
 template <class Real>
 Grid<Real> grid_of(const Plan& plan) {
@@ -28,8 +20,8 @@ Grid<Real> grid_of(const Plan& plan) {
   grid.wide = is_wide(plan.mapping);
   grid.digits = plan.digits;
   if (is_grid(plan.mapping) && (type == Type::f64) == (sizeof(Real) == 8)) {
-    double reach = power_of_two(plan.exponent + grid_bits(plan.mapping));
-    if (type == Type::f16) reach = std::min(reach, f16_limit(plan));
+    const double reach =
+        grid_reach(plan.mapping, plan.exponent, plan.digits, plan.coarse_tiles > 0);
     grid.special.too_large = std::min(grid.special.too_large, grid.special.bits_of(reach));
   }
   return grid;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/pack/grids.h"
 #include "engine/pack/row_search.h"
 #include "engine/pack/word_sample.h"
 
@@ -25,17 +26,8 @@ std::optional<int> exponent_for(const Mode& mode, const Range& range, size_t wid
 }
 
 Plan widen(Plan plan) {
-  if (element_bytes(plan.mapping) == 2) return {{Mapping::bits16, plan.predictor}};
-  if (plan.mapping == Mapping::tapered64) {
-    plan.mapping = Mapping::wide_tapered64;
-    return plan;
-  }
-  if (plan.mapping == Mapping::grid64 && !plan.exact) {
-    plan.mapping = Mapping::wide_grid64;
-    return plan;
-  }
-  const Mapping bits = element_bytes(plan.mapping) == 4 ? Mapping::bits32 : Mapping::bits64;
-  return {{bits, plan.predictor}};
+  plan.mapping = wider_than(plan.mapping, plan.exact);
+  return is_grid(plan.mapping) ? plan : Plan{{plan.mapping, plan.predictor}};
 }
 
 Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>& shape, int fields,
@@ -44,8 +36,7 @@ Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>&
       fill_(fill),
       message_bytes_(message_bytes),
       fields_(std::clamp<int>(fields, 1, kMaxLag)) {
-  // Rounding to so many digits moves a value by at most 2^-(digits + 1) of its size.
-  if (pwrel > 0 && type != Type::bytes) digits_ = std::max(0, -1 - std::ilogb(pwrel));
+  if (pwrel > 0 && type != Type::bytes) digits_ = digits_for(pwrel);
   // Short last dimensions are fields, and the first that makes a long enough run is the row.
   uint64_t run = fields_;
   for (size_t rank = shape.size(); rank > 1 && type != Type::bytes && run < kMinRow; --rank) {
@@ -66,8 +57,7 @@ void Planner::look_at(Bytes chunk) {
   if (!digits_) return;
   Range range;
   extend_range(range, chunk, type_, fill_);
-  const double largest = std::max({-range.min, range.max, std::numeric_limits<double>::min()});
-  top_step_ = std::max(std::ilogb(largest) - *digits_, min_exponent(width_of(type_)));
+  top_step_ = top_step(range.min, range.max, *digits_, width_of(type_));
 }
 
 bool Planner::learns_from_next() const {
@@ -124,7 +114,6 @@ Plan Planner::with_exponent(int exponent) const {
   const Mapping narrow = grid_for(type_, tapers());
   const Mapping wide = tapers() ? Mapping::wide_tapered64 : Mapping::wide_grid64;
   const int digits = digits_.value_or(0);
-  // A larger step would round no value further, and only loosen the bound that the frame states.
   if (tapers()) exponent = std::min(exponent, top_step_);
   for (const Mapping grid : {narrow, type_ == Type::f64 ? wide : narrow}) {
     if (tapers() && digits > max_digits(grid)) continue;

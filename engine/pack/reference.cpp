@@ -34,21 +34,13 @@ template <class Real>
 Escapes quantise_tapered(const Grid<Real>& grid, const std::byte* in, size_t count, Words words,
                          EscapeMask& escapes) {
   const Taper<Real> taper(grid.exponent, grid.digits);
-  const uint64_t unit = uint64_t{1} << taper.dropped;
   escapes = {};
   for (size_t i = 0; i < count; ++i, in += sizeof(Real)) {
     if (grid.special.keeps_bits(load<BitsOf<Real>>(in))) {
       escapes[i / 64] |= uint64_t{1} << (i % 64);
       continue;
     }
-    const Real size = std::abs(load<Real>(in));
-    uint64_t number = std::bit_cast<BitsOf<Real>>(size) / unit;
-    const uint64_t rest = std::bit_cast<BitsOf<Real>>(size) % unit;
-    if (2 * rest > unit || (2 * rest == unit && number % 2 == 1)) ++number;
-    if (size >= taper.knee) {
-      number = taper.offset + static_cast<uint64_t>(std::nearbyint(size / taper.step));
-    }
-    const uint64_t word = 2 * number + (load<Real>(in) < 0 ? 1 : 0);
+    const uint64_t word = taper.word_of(load<BitsOf<Real>>(in));
     words[0][i] = static_cast<uint32_t>(word);
     if (grid.wide) words[1][i] = static_cast<uint32_t>(word >> 32);
   }
@@ -56,13 +48,8 @@ Escapes quantise_tapered(const Grid<Real>& grid, const std::byte* in, size_t cou
 }
 
 template <class Real>
-Real untaper(const Parameters& parameters, uint64_t word) {
-  const Taper<Real> taper(parameters.exponent, parameters.digits);
-  const auto number = static_cast<BitsOf<Real>>(word / 2);
-  const Real size = number < taper.knee_number
-                        ? std::bit_cast<Real>(number << taper.dropped)
-                        : static_cast<Real>((number - taper.offset) & kStepsMask) * taper.step;
-  return word % 2 == 0 ? size : -size;
+Real untaper(const Parameters& parameters, BitsOf<Real> word) {
+  return Taper<Real>(parameters.exponent, parameters.digits).value_of(word);
 }
 
 void widen_halves(Type type, const std::byte* in, size_t count, uint32_t* out) {

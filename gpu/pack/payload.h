@@ -42,10 +42,11 @@ SLUICE_GPU void copy_units(const void* from, u32 units, u16* to) {
   for (u32 i = lane(); i < units; i += kLanes) to[i] = at<u16>(from, i);
 }
 
+template <Mappings kMappings = Mappings::all>
 SLUICE_GPU Escapes map_tile(const Special& special, const Plan& plan, u32 stream, u32 tile,
                             const u8* in, u32 count) {
   Escapes escapes;
-  with_mapper(special, plan, tile < plan.coarse_tiles, stream, [&](const auto& mapper) {
+  with_mapper<kMappings>(special, plan, tile < plan.coarse_tiles, stream, [&](const auto& mapper) {
     if (count == kTile) {
       map_whole(mapper, in, escapes);
     } else {
@@ -85,7 +86,7 @@ SLUICE_GPU Packed encode_payload(const Workspace& work, const Special& special, 
       parked_units = units;
       if (stream == 1) copy_units(warp_words(), parked_units, parked);
       sync_warp();
-      section = {map_tile(special, plan, stream, tile, in, count), tiling.width};
+      section = {map_tile<Mappings::common>(special, plan, stream, tile, in, count), tiling.width};
       apply_rows<Direction::encode>(work, plan.row, stream, first * kTile, tiling.elements);
       if (count != 0) units = encode_stream(plan.lag, count);
     }
@@ -163,7 +164,7 @@ SLUICE_GPU bool decode_payload(const Workspace& work, const Plan& plan, const u8
     if (reader.left != 0)
       sound &= pack::is_grid(plan.mapping) && escaped.read(reader, tiling.width);
     if (!sound) continue;
-    restore_tile(plan, parked, escaped, count, chunk + tiling.offset(tile));
+    restore_tile<Mappings::common>(plan, parked, escaped, count, chunk + tiling.offset(tile));
   }
   if (thread() < tiling.tail) chunk[bytes - tiling.tail + thread()] = payload[used + thread()];
   return sound;

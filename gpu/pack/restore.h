@@ -7,14 +7,17 @@ namespace sluice::gpu {
 
 template <Mapping kMapping>
 struct Restorer {
-  using Bits = std::conditional_t<pack::element_bytes(kMapping) == 4, u32, u64>;
-  using Real = typename Format<Bits>::Real;
+  static constexpr size_t kWidth = pack::element_bytes(kMapping);
+  using RealBits = std::conditional_t<kWidth == 8, u64, u32>;
+  using Bits = std::conditional_t<kWidth == 2, u16, RealBits>;
+  using Real = typename Format<RealBits>::Real;
   static constexpr u32 kEach = 16 / sizeof(Bits);  // so that the lanes write side by side
   static constexpr u32 kStep = kEach * kLanes;
   using Elements = Several<Bits, kEach>;
 
   int exponent;
   const u32* parked;  // the first of two streams; the warp's words are the last
+  int digits = 0;
 
   SLUICE_GPU void run(const EscapedValues& escaped, u32 count, u8* tile) const {
     if (count < kTile || escaped.values != nullptr) {
@@ -35,10 +38,23 @@ struct Restorer {
       return rotated(first, 31);
     } else if constexpr (kMapping == Mapping::bits64) {
       return joined(first, rotated(last, 31));
+    } else if constexpr (kMapping == Mapping::bits16) {
+      return static_cast<u16>((first & 0xffff) >> 1 | first << 15);
+    } else if constexpr (kWidth == 2) {
+      return narrow_to_half(pack::type_of(kMapping), as<u32>(value_of(first, last)));
+    } else {
+      return as<Bits>(value_of(first, last));
+    }
+  }
+
+  SLUICE_GPU Real value_of(u32 first, u32 last) const {
+    if constexpr (pack::is_tapered(kMapping)) {
+      const auto word = static_cast<RealBits>(joined(first, pack::is_wide(kMapping) ? last : 0));
+      return pack::Taper<Real>(exponent, digits).value_of(word);
     } else {
       auto q = static_cast<Real>(static_cast<int32_t>(first));
       if constexpr (kMapping == Mapping::wide_grid64) q += static_cast<int32_t>(last) * 0x1p32;
-      return as<Bits>(q * Format<Bits>::power(exponent));
+      return q * Format<RealBits>::power(exponent);
     }
   }
 
@@ -83,24 +99,15 @@ struct Restorer {
   }
 };
 
+template <Mappings kMappings = Mappings::all, Mapping kFirst = Mapping::ints>
 SLUICE_GPU void restore_tile(const Plan& plan, const u32* parked, const EscapedValues& escaped,
                              u32 count, u8* tile) {
-  const auto with = [&](const auto& restorer) { restorer.run(escaped, count, tile); };
-  switch (plan.mapping) {
-    case Mapping::ints:
-      return with(Restorer<Mapping::ints>{plan.exponent, parked});
-    case Mapping::bits32:
-      return with(Restorer<Mapping::bits32>{plan.exponent, parked});
-    case Mapping::bits64:
-      return with(Restorer<Mapping::bits64>{plan.exponent, parked});
-    case Mapping::grid32:
-      return with(Restorer<Mapping::grid32>{plan.exponent, parked});
-    case Mapping::grid64:
-      return with(Restorer<Mapping::grid64>{plan.exponent, parked});
-    case Mapping::wide_grid64:
-      return with(Restorer<Mapping::wide_grid64>{plan.exponent, parked});
-    default:  // sound() leaves the other mappings to the CPU
-      return;
+  constexpr auto kNext = static_cast<Mapping>(static_cast<int>(kFirst) + 1);
+  if (plan.mapping == kFirst) {
+    Restorer<kFirst>{plan.exponent, parked, plan.digits}.run(escaped, count, tile);
+  } else if constexpr (kMappings == Mappings::all ? kFirst != Mapping::wide_tapered64
+                                                  : is_common(kNext)) {
+    restore_tile<kMappings, kNext>(plan, parked, escaped, count, tile);
   }
 }
 

@@ -74,7 +74,7 @@ SLUICE_GPU_CALL u32 take_sample(const Special& special, Plan plan, Chunk chunk, 
   if (lane() < runs) start -= row;
   Escapes escapes;
   sync_warp();
-  with_mapper(special, plan, false, stream, [&](const auto& mapper) {
+  with_mapper<Mappings::common>(special, plan, false, stream, [&](const auto& mapper) {
     if (tiny) {
       const auto index = [&](u32 run) { return (run * kLanes + lane()) % elements; };
       map_runs<1>(mapper, chunk.values, count, index, escapes);

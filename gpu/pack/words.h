@@ -2,6 +2,7 @@
 // owns words 32k to 32k + 31: two groups.
 #pragma once
 
+#include "engine/pack/grids.h"
 #include "gpu/jobs.h"
 #include "gpu/warp.h"
 
@@ -103,10 +104,77 @@ struct Quantiser {
   }
 };
 
-// Calls `use` with the mapper for one stream.
+template <class Element>
+struct Taperer {
+  using Bits = Element;
+  using F = Format<Bits>;
+
+  const Special& special;
+  Bits too_large;
+  pack::Taper<typename F::Real> taper;
+  u32 stream;
+
+  SLUICE_GPU Taperer(const Special& values, const Plan& plan, bool /*coarse*/, u32 which)
+      : special(values),
+        too_large(least(Bits(values.too_large),
+                        F::power_bits(plan.exponent + pack::grid_bits(plan.mapping)))),
+        taper(plan.exponent, plan.digits),
+        stream(which) {}
+
+  SLUICE_GPU u32 word(Bits bits) const {
+    const u64 both = taper.word_of(bits);
+    return sizeof(Bits) == 4 || stream == 0 ? low_half(both) : high_half(both);
+  }
+  SLUICE_GPU bool escapes(Bits bits) const { return F::keeps_bits(special, too_large, bits); }
+};
+
+struct HalfSplitter {
+  using Bits = u16;
+
+  SLUICE_GPU static u32 word(Bits bits) { return static_cast<u16>(bits << 1 | bits >> 15); }
+  SLUICE_GPU static bool escapes(Bits /*bits*/) { return false; }
+};
+
+// Puts a 16-bit type on a grid of f32 values.
+template <class Grid>
+struct Widener {
+  using Bits = u16;
+  Type type;
+  Grid grid;
+
+  SLUICE_GPU Widener(const Special& special, const Plan& plan, bool coarse)
+      : type(pack::type_of(plan.mapping)), grid(special, plan, coarse, 0) {
+    const double reach =
+        pack::grid_reach(plan.mapping, plan.exponent, plan.digits, plan.coarse_tiles > 0);
+    grid.too_large = least(grid.too_large, as<u32>(static_cast<float>(reach)));
+  }
+  SLUICE_GPU u32 word(Bits bits) const { return grid.word(widen_half(type, bits)); }
+  SLUICE_GPU bool escapes(Bits bits) const { return grid.escapes(widen_half(type, bits)); }
+};
+
 template <class Use>
+SLUICE_GPU void with_rare_mapper(const Special& special, const Plan& plan, bool coarse, u32 stream,
+                                 Use use) {
+  if (plan.mapping == Mapping::bits16) {
+    use(HalfSplitter{});
+  } else if (!pack::is_tapered(plan.mapping)) {
+    use(Widener<Quantiser<u32, false>>(special, plan, coarse));
+  } else if (width_in(plan.mapping) == 2) {
+    use(Widener<Taperer<u32>>(special, plan, coarse));
+  } else if (plan.mapping == Mapping::tapered32) {
+    use(Taperer<u32>(special, plan, coarse, 0));
+  } else {
+    use(Taperer<u64>(special, plan, coarse, stream));
+  }
+}
+
+// Calls `use` with the mapper for one stream.
+template <Mappings kMappings = Mappings::all, class Use>
 SLUICE_GPU void with_mapper(const Special& special, const Plan& plan, bool coarse, u32 stream,
                             Use use) {
+  if constexpr (kMappings == Mappings::all) {
+    if (!is_common(plan.mapping)) return with_rare_mapper(special, plan, coarse, stream, use);
+  }
   if (plan.mapping == Mapping::grid32 && plan.exact) {
     use(Quantiser<u32, true>(special, plan, coarse, 0));
   } else if (plan.mapping == Mapping::grid32) {
@@ -139,7 +207,7 @@ struct Escapes {
 template <class Mapper>
 SLUICE_GPU void map_whole(const Mapper& mapper, const u8* tile, Escapes& escapes) {
   using Bits = typename Mapper::Bits;
-  constexpr u32 kAtOnce = 16 / sizeof(Bits);
+  constexpr u32 kAtOnce = sizeof(Bits) == 8 ? 2 : 4;
   u32* words = warp_words() + padded(4 * lane());
   u32 nibbles = 0;
   SLUICE_ROLLED
