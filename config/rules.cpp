@@ -18,7 +18,9 @@ constexpr std::string_view kRuleEnds = ";\n";
 constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
 constexpr size_t kNowhere = std::string_view::npos;
 
-[[noreturn]] void refuse(const std::string& problem) { throw Error(Cause::bad_input, problem); }
+[[noreturn]] void refuse_rule(const std::string& problem) {
+  throw Error(Cause::bad_input, problem);
+}
 
 void skip(std::string_view& text, std::string_view characters) {
   text.remove_prefix(std::min(text.find_first_not_of(characters), text.size()));
@@ -47,7 +49,7 @@ std::string_view take_value(std::string_view& text) {
   const std::string_view start = text;
   if (text.starts_with('"') || text.starts_with('\'')) {
     const size_t close = text.find(text[0], 1);
-    if (close == kNowhere) refuse("a quote is not closed");
+    if (close == kNowhere) refuse_rule("a quote is not closed");
     text.remove_prefix(close + 1);
     return start.substr(1, close - 1);
   }
@@ -57,13 +59,14 @@ std::string_view take_value(std::string_view& text) {
     if (std::string_view ahead = text; take_key(ahead)) break;
   }
   const std::string_view value = trim(start.substr(0, start.size() - text.size()), kGaps);
-  if (value.find_first_of("'\"") != kNowhere) refuse("a quote must enclose a whole value");
+  if (value.find_first_of("'\"") != kNowhere) refuse_rule("a quote must enclose a whole value");
   return value;
 }
 
 int parse_tag(std::string_view text) {
   const uint64_t tag = parse_whole_number(text);
-  if (tag > std::numeric_limits<int>::max()) refuse(fmt::format("no tag is as large as {}", tag));
+  if (tag > std::numeric_limits<int>::max())
+    refuse_rule(fmt::format("no tag is as large as {}", tag));
   return static_cast<int>(tag);
 }
 
@@ -71,12 +74,12 @@ TagRange parse_tags(std::string_view text) {
   const size_t dash = text.find('-', 1);
   const int first = parse_tag(text.substr(0, dash));
   const int last = dash == kNowhere ? first : parse_tag(text.substr(dash + 1));
-  if (last < first) refuse(fmt::format("the tags {} run backwards", in_quotes(text)));
+  if (last < first) refuse_rule(fmt::format("the tags {} run backwards", in_quotes(text)));
   return {first, last};
 }
 
 void set_field(Rule& rule, const std::string& key, std::string_view value) {
-  if (value.empty()) refuse(in_quotes(key) + " has no value");
+  if (value.empty()) refuse_rule(in_quotes(key) + " has no value");
   if (key == "call") {
     rule.family = parse_choice<Family>(value);
   } else if (key == "comm") {
@@ -90,20 +93,20 @@ void set_field(Rule& rule, const std::string& key, std::string_view value) {
   } else if (key == "mode") {
     rule.mode = parse_mode(value);
   } else {
-    refuse(in_quotes(key) + " is not a key; use call, comm, tag, type, file or mode");
+    refuse_rule(in_quotes(key) + " is not a key; use call, comm, tag, type, file or mode");
   }
 }
 
 // A rule that could never take effect is a mistake that its author wants to hear of.
 void check_can_apply(const Rule& rule) {
-  if (rule.family == Family::file_read) refuse("reading has no mode; use call=file_write");
+  if (rule.family == Family::file_read) refuse_rule("reading has no mode; use call=file_write");
   if (rule.tags && (rule.family.value_or(Family::send) != Family::send || !rule.file.empty())) {
-    refuse("only call=send has tags");
+    refuse_rule("only call=send has tags");
   }
   if (!rule.file.empty() && !is_file(rule.family.value_or(Family::file_write))) {
-    refuse("only call=file_write has files");
+    refuse_rule("only call=file_write has files");
   }
-  if (rule.type == Type::bytes && rule.mode.lossy()) refuse("type=bytes is never lossy");
+  if (rule.type == Type::bytes && rule.mode.lossy()) refuse_rule("type=bytes is never lossy");
 }
 
 Rule take_rule(std::string_view& text) {
@@ -111,14 +114,14 @@ Rule take_rule(std::string_view& text) {
   std::vector<std::string> keys;
   for (; !at_rule_end(text); skip(text, kGaps)) {
     const std::optional<std::string> key = take_key(text);
-    if (!key) refuse("there is no KEY= at " + in_quotes(text));
+    if (!key) refuse_rule("there is no KEY= at " + in_quotes(text));
     if (std::ranges::count(keys, *key) > 0) {
-      refuse(*key + " is given twice (a semicolon ends a rule)");
+      refuse_rule(*key + " is given twice (a semicolon ends a rule)");
     }
     keys.push_back(*key);
     set_field(rule, *key, take_value(text));
   }
-  if (std::ranges::count(keys, "mode") == 0) refuse("it has no mode=");
+  if (std::ranges::count(keys, "mode") == 0) refuse_rule("it has no mode=");
   check_can_apply(rule);
   return rule;
 }
@@ -166,7 +169,7 @@ std::vector<Rule> parse_rules(std::string_view text) {
   std::vector<Rule> rules;
   if (lower_case(trim(text)) == "none") return rules;
   for (skip(text, " \t\r\n;"); !text.empty(); skip(text, " \t\r\n;")) {
-    if (rules.size() == kMostRules) refuse(fmt::format("there are over {} rules", kMostRules));
+    if (rules.size() == kMostRules) refuse_rule(fmt::format("there are over {} rules", kMostRules));
     try {
       rules.push_back(take_rule(text));
     } catch (const Error& error) {

@@ -15,7 +15,6 @@ namespace {
 
 constexpr size_t kLargestFile = size_t{256} << 10;
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-constexpr size_t kNowhere = std::string_view::npos;
 
 std::string read_text(const std::string& path) {
   const auto refusal = [&](Cause cause, std::string_view problem) {
@@ -29,14 +28,15 @@ std::string read_text(const std::string& path) {
   }
   text.resize(file.gcount());
   if (text.size() > kLargestFile) throw refusal(Cause::bad_input, "it is larger than 256 KiB");
-  if (text.find('\0') != kNowhere) throw refusal(Cause::bad_input, "it is not text in UTF-8");
+  if (text.find('\0') != std::string::npos)
+    throw refusal(Cause::bad_input, "it is not text in UTF-8");
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 
 // As in a shell, # starts a comment only at the start of a word, so that paths may hold one.
 std::string_view without_comment(std::string_view line) {
-  for (size_t at = line.find('#'); at != kNowhere; at = line.find('#', at + 1)) {
-    if (at == 0 || kSpaces.find(line[at - 1]) != kNowhere) return trim(line.substr(0, at));
+  for (size_t at = line.find('#'); at != std::string::npos; at = line.find('#', at + 1)) {
+    if (at == 0 || kSpaces.find(line[at - 1]) != std::string::npos) return trim(line.substr(0, at));
   }
   return trim(line);
 }
@@ -52,7 +52,8 @@ class Reader {
       origin_ = fmt::format("{}:{}", path_, line_number_);
       const std::string_view statement = without_comment(line);
       if (statement.empty()) continue;
-      if (statement.find('=') == kNowhere) refuse(in_quotes(statement) + " is not NAME=VALUE");
+      if (statement.find('=') == std::string::npos)
+        refuse(in_quotes(statement) + " is not NAME=VALUE");
       const size_t equals = line.find('=');
       all.push_back({name(line.substr(0, equals)), value(line.substr(equals + 1)), origin_});
     }
@@ -78,7 +79,7 @@ class Reader {
     if (upper.starts_with("EXPORT ") || upper.starts_with("EXPORT\t")) {
       upper = std::string(trim(std::string_view(upper).substr(upper.find_first_of(kSpaces))));
     }
-    if (upper.empty() || upper.find_first_of(kSpaces) != kNowhere) {
+    if (upper.empty() || upper.find_first_of(kSpaces) != std::string::npos) {
       refuse(in_quotes(text) + " is not the name of a setting");
     }
     return upper;
@@ -93,7 +94,7 @@ class Reader {
     const char quote = line[0];
     line.remove_prefix(1);
     std::string inside;
-    while (line.find(quote) == kNowhere) {
+    while (line.find(quote) == std::string::npos) {
       if (rest_.empty()) refuse("a quote is not closed");
       inside.append(without_comment(line)).push_back('\n');
       line = next_line();

@@ -14,14 +14,14 @@ using Kind = CudaBuffer::Kind;
 // The median, as the host sees it: launches and the wait for the GPU count.
 template <class Step>
 double nanoseconds(Step step) {
-  using Clock = std::chrono::steady_clock;
   std::vector<double> times;
-  const auto end = Clock::now() + std::chrono::milliseconds(50);
+  const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(50);
   step();
-  while (times.size() < 5 || Clock::now() < end) {
-    const auto start = Clock::now();
+  while (times.size() < 5 || std::chrono::steady_clock::now() < end) {
+    const auto start = std::chrono::steady_clock::now();
     step();
-    times.push_back(std::chrono::duration<double, std::nano>(Clock::now() - start).count());
+    times.push_back(
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count());
   }
   std::ranges::sort(times);
   return times[times.size() / 2];

@@ -5,6 +5,7 @@ target_compile_definitions(engine_test PRIVATE
   SLUICE_SAMPLE_FRAMES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1.bin"
   SLUICE_SAMPLE_HUFFMAN="${CMAKE_CURRENT_SOURCE_DIR}/huffman-v1.bin"
   SLUICE_SAMPLE_PWREL_AND_HALVES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1-pwrel-halves.bin")
+set_target_properties(engine_test PROPERTIES UNITY_BUILD ON)
 target_compile_options(engine_test PRIVATE -O1)
 gtest_discover_tests(engine_test)
 

@@ -9,6 +9,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
                  collectives_test.cpp messages_test.cpp rooted_test.cpp scale_test.cpp)
   target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support mpi::${mpi} GTest::gtest)
   target_compile_options(mpi_tests_${mpi} PRIVATE -Og)  # quick to compile
+  set_target_properties(mpi_tests_${mpi} PROPERTIES UNITY_BUILD ON)
 endforeach()
 
 # pmpi_test(name mpi ranks mode min_bytes filter [NAME=VALUE...] [--option=N...])

@@ -13,7 +13,7 @@
 namespace sluice::test {
 namespace {
 
-std::vector<std::string> arguments;
+std::vector<std::string> command_line;
 
 int64_t status_bytes(std::string_view key) {
   std::ifstream status("/proc/self/status");
@@ -68,7 +68,7 @@ int run_tests() {
 
 int option(std::string_view name, int otherwise) {
   const std::string start = "--" + std::string(name) + "=";
-  for (const std::string& argument : arguments) {
+  for (const std::string& argument : command_line) {
     if (argument.starts_with(start)) return std::stoi(argument.substr(start.size()));
   }
   return otherwise;
@@ -122,7 +122,7 @@ testing::AssertionResult Array::holds(uint64_t seed, int length) const {
 int main(int argc, char** argv) {
   using namespace sluice::test;
   testing::InitGoogleTest(&argc, argv);
-  arguments.assign(argv + 1, argv + argc);
+  command_line.assign(argv + 1, argv + argc);
   const int wanted = option("threads", 1) > 1 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
   int provided = 0;
   MPI_Init_thread(&argc, &argv, wanted, &provided);
