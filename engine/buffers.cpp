@@ -297,7 +297,9 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
   const Target target = placed(values);
   if (wants_gpu(device, source.place, target.place) && !values.empty() && !frames.empty()) {
     // What the GPU refuses, the CPU decodes, or says what is wrong with it.
-    const auto done = try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, after); });
+    const bool huffman = device == DeviceKind::cuda;  // it has not yet run on a real GPU
+    const auto done =
+        try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, huffman, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
   }
   if (threads != 1 && !source.place.on_device() && !target.place.on_device()) {

@@ -81,7 +81,9 @@ class Gpu {
                                             MutableBytes payload) const = 0;
 
   // False unless the frames are sound, hold whole chunks but for the last, and fill `values`.
-  [[nodiscard]] virtual bool decode(Source frames, Target values, AfterStream after) const = 0;
+  // Frames of that codec also need `huffman`.
+  [[nodiscard]] virtual bool decode(Source frames, Target values, bool huffman,
+                                    AfterStream after) const = 0;
 
  protected:
   Gpu() = default;
@@ -89,7 +91,7 @@ class Gpu {
 };
 
 // The plugin's one export. Its number changes whenever this file does.
-inline constexpr const char* kGpuEntry = "sluice_gpu_1";
+inline constexpr const char* kGpuEntry = "sluice_gpu_2";
 using GpuEntry = const Gpu*();
 
 }  // namespace sluice

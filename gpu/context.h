@@ -69,6 +69,8 @@ struct Context {
   const runtime::Properties properties;
   Workspace work{};
   Room board, scratch, starts;
+  Room code_tables, huffman_words;  // for decoding
+  bool has_code_tables = false;
   Room outcome{true}, host_starts{true}, host_frames{true};
   std::array<Stage, 2> stages;
   Event caller;

@@ -7,13 +7,21 @@
 namespace sluice::gpu {
 
 // Returns false, in some threads at least, if the frame is not a sound one of this chunk.
-SLUICE_GPU bool decode_frame(const DecodeJob& job, u32 index) {
+template <bool kHuffman, class DecodePayload>
+SLUICE_GPU bool decode_frame(const DecodeJob& job, u32 index, DecodePayload decode) {
   const u64 start = job.starts[index];
   const u64 end = job.starts[index + 1];
   if (end < start + kHeaderBytes) return false;
   const u8* frame = job.frames + (start - job.skipped);
+  if constexpr (kHuffman) {
+    if (at<Header>(frame).codec != FrameCodec::huffman) return true;
+  }
   for (u64 i = 128 * thread(); i < end - start; i += 128 * threads()) prefetch(frame + i);
   const Header header = at<Header>(frame);
+  if (!kHuffman && header.codec == FrameCodec::huffman) {
+    if (thread() == 0) job.work.outcome->met_huffman = 1;
+    return true;
+  }
   const u32 bytes = chunk_length(job.bytes, index);
   if (!sound(header) || header.frame_bytes != end - start || header.raw_bytes != bytes)
     return false;
@@ -27,17 +35,25 @@ SLUICE_GPU bool decode_frame(const DecodeJob& job, u32 index) {
     return true;
   }
   const Plan plan{header.mapping, false, header.lag, 0, header.row, header.exponent};
-  return decode_payload(job.work, plan, frame + kHeaderBytes, header.frame_bytes - kHeaderBytes,
-                        chunk, bytes);
+  return decode(plan, frame + kHeaderBytes, header.frame_bytes - kHeaderBytes, chunk, bytes);
 }
 
-SLUICE_GPU void run(const DecodeJob& job) {
+// Takes either the huffman frames, or all others.
+template <bool kHuffman, class DecodePayload>
+SLUICE_GPU void decode_frames(const DecodeJob& job, DecodePayload decode) {
   for (;;) {
     const u32 index =
         draw_ticket(&job.work.board->tickets, job.count + blocks(), block_notes<u32>());
     if (index >= job.count) return;
-    if (!decode_frame(job, index) && lane() == 0) job.work.outcome->refused = 1;
+    if (!decode_frame<kHuffman>(job, index, decode) && lane() == 0) job.work.outcome->refused = 1;
   }
+}
+
+SLUICE_GPU void run(const DecodeJob& job) {
+  decode_frames<false>(
+      job, [&](const Plan& plan, const u8* payload, u32 payload_bytes, u8* chunk, u32 bytes) {
+        return decode_payload(job.work, plan, payload, payload_bytes, chunk, bytes);
+      });
 }
 
 }  // namespace sluice::gpu

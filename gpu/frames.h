@@ -6,7 +6,7 @@
 
 namespace sluice::gpu {
 
-enum class FrameCodec : u8 { stored, pack };
+enum class FrameCodec : u8 { stored, pack, huffman };
 
 struct alignas(kFramesAlignment) Header {
   u16 magic;
@@ -56,7 +56,8 @@ SLUICE_GPU bool sound(const Header& header) {
     return header.frame_bytes == stored_bytes && header.mapping == pack::Mapping::ints &&
            header.lag == 0 && header.row == 0 && header.exponent == 0 && header.bound == 0;
   }
-  return header.codec == FrameCodec::pack && header.frame_bytes > kHeaderBytes &&
+  if (header.codec == FrameCodec::huffman && (header.lag | header.row) != 0) return false;
+  return header.codec <= FrameCodec::huffman && header.frame_bytes > kHeaderBytes &&
          header.frame_bytes <= stored_bytes && header.frame_bytes % 16 == 0 && sound_pack(header);
 }
 

@@ -84,6 +84,7 @@ struct Outcome {
   PlannerMemory memory;
   u32 payload_bytes, listed;  // under a given plan
   u32 refused;                // by the decoder
+  u32 met_huffman;            // frames, which a DecodeJob passes over
   Range ranges[kMostRangeBlocks];
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "engine/special_values.h"
+#include "gpu/huffman/launch_decoder.h"
 
 namespace sluice::gpu {
 namespace {
@@ -15,6 +16,8 @@ constexpr size_t kLargestBatch = 128;
 constexpr size_t kLargestDirectWrite = kFirstBatch * kChunk;
 constexpr u32 kLongestWalk = 8;       // frames
 constexpr size_t kLengthOffset = 12;  // of a frame's length in its header
+constexpr size_t kCodecOffset = 3;
+constexpr u8 kHuffmanCodec = 2;
 constexpr size_t kLongestFrame = kChunk + kFrameHeaderBytes;
 
 const u8* start_of(Bytes bytes) { return reinterpret_cast<const u8*>(bytes.data()); }
@@ -187,6 +190,20 @@ const u8* stage_frames(Context& context, const Batch& batch, const u8* frames, c
   return staged;
 }
 
+// After the job's launch. Waiting for its answer would stall a pipeline, but costs a `direct` call
+// nothing.
+bool may_hold_huffman(Context& context, const IndexedFrames& index, const DecodeJob& job,
+                      bool direct) {
+  if (index.staged) {
+    return std::any_of(job.starts, job.starts + job.count, [&](u64 start) {
+      return index.frames[start + kCodecOffset] == kHuffmanCodec;
+    });
+  }
+  if (!direct) return true;
+  runtime::finish(context.code);
+  return context.work.outcome->met_huffman != 0;
+}
+
 // A stage's way out, once the copy that last used it is done.
 u8* claim_exit(Context& context, Stage& stage, size_t bytes) {
   runtime::wait(context.code, stage.left);
@@ -273,8 +290,9 @@ pack::Packed encode(Context& context, const pack::Plan& plan, Bytes chunk, Mutab
   return {outcome.payload_bytes, outcome.listed};
 }
 
-bool decode(Context& context, Source frames, Target values) {
-  context.work.outcome->refused = 0;
+bool decode(Context& context, Source frames, Target values, bool huffman) {
+  Outcome& outcome = *context.work.outcome;
+  outcome.refused = outcome.met_huffman = 0;
   const IndexedFrames index = index_frames(context, frames, chunks_in(values.bytes.size()));
   if (index.starts == nullptr) return false;
   const bool direct = in_reach(context, values, kValueAlignment);
@@ -286,17 +304,23 @@ bool decode(Context& context, Source frames, Target values) {
     u8* const to = start_of(values.bytes) + batch.offset();
     const u8* from =
         index.staged ? stage_frames(context, batch, index.frames, starts) : index.frames;
-    runtime::launch(DecodeJob{context.work, from, index.staged ? starts[0] : 0, starts,
-                              direct ? to : claim_exit(context, stage, batch.most_bytes()),
-                              batch.bytes(), count},
-                    shape, context.code);
+    const DecodeJob job{context.work,
+                        from,
+                        index.staged ? starts[0] : 0,
+                        starts,
+                        direct ? to : claim_exit(context, stage, batch.most_bytes()),
+                        batch.bytes(),
+                        count};
+    runtime::launch(job, shape, context.code);
+    if (huffman && may_hold_huffman(context, index, job, direct))
+      launch_huffman_decoder(context, job);
     if (index.staged || !direct) runtime::record(stage.coded, context.code);
     if (direct) continue;
     runtime::wait(context.out, stage.coded);
     leave(context, stage, batch.bytes(), to);
   }
   runtime::finish(direct ? context.code : context.out);
-  return context.work.outcome->refused == 0;
+  return outcome.refused == 0 && (huffman || outcome.met_huffman == 0);
 }
 
 }  // namespace sluice::gpu

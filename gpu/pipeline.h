@@ -10,6 +10,6 @@ namespace sluice::gpu {
 Range find_range(Context& context, Source values, Type type, const FillValues& fill);
 GpuFrames encode(Context& context, const GpuMessage& message, Source values, Target frames);
 pack::Packed encode(Context& context, const pack::Plan& plan, Bytes chunk, MutableBytes payload);
-bool decode(Context& context, Source frames, Target values);
+bool decode(Context& context, Source frames, Target values, bool huffman);
 
 }  // namespace sluice::gpu

@@ -64,16 +64,17 @@ class Plugin final : public Gpu {
     return gpu::encode(Lease(own_gpu(), {}).for_kernels(), plan, chunk, payload);
   }
 
-  [[nodiscard]] bool decode(Source frames, Target values, AfterStream after) const override {
+  [[nodiscard]] bool decode(Source frames, Target values, bool huffman,
+                            AfterStream after) const override {
     return gpu::decode(Lease(gpu_for(values.place, frames.place), after).for_kernels(), frames,
-                       values);
+                       values, huffman);
   }
 };
 
 }  // namespace
 }  // namespace sluice::gpu
 
-extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_1() {
+extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_2() {
   static const sluice::gpu::Plugin plugin;
   return &plugin;
 }

@@ -2,9 +2,11 @@
 # one once scripts/test-gpu has copied the program next to that.
 set(emulated ${PROJECT_BINARY_DIR}/tests/emulated-gpu)
 
-add_executable(gpu_test gpu_test.cpp ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
+add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp
+  ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
 set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
-target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}"
+  SLUICE_SAMPLE_HUFFMAN="${PROJECT_SOURCE_DIR}/tests/engine/huffman-v1.bin")
 target_compile_options(gpu_test PRIVATE -O1)
 target_link_libraries(gpu_test PRIVATE sluice_engine GTest::gtest_main ${CMAKE_DL_LIBS})
 

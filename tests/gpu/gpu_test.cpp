@@ -230,7 +230,8 @@ void expect_the_cpu_to_code(Coding coding, const Buffer& message) {
   for (const Where where : {Where::device, Where::pageable}) {
     const Memory coded(expected.frames, where);
     const Memory decoded(message.size(), Where::device);
-    EXPECT_EQ(decode_buffer(coded.bytes(), decoded.bytes(), DeviceKind::cuda), DeviceKind::cpu);
+    EXPECT_EQ(decode_buffer(coded.bytes(), decoded.bytes(), DeviceKind::cuda),
+              coding.codec == Codec::huffman ? DeviceKind::cuda : DeviceKind::cpu);
     EXPECT_TRUE(same(decoded.fetch(), decode(expected.frames)));
   }
 }
