@@ -6,6 +6,7 @@
 
 #include "gpu/jobs.h"
 #include "gpu/runtime.h"
+#include "gpu/stopwatch.h"
 
 namespace sluice::gpu {
 
@@ -32,18 +33,6 @@ class Room {
   std::unique_ptr<void, Release> memory_{nullptr, {false}};
 };
 
-template <auto kMake, auto kDestroy>
-class Handle {
- public:
-  Handle() = default;
-  Handle(const Handle&) = delete;
-  Handle& operator=(const Handle&) = delete;
-  ~Handle() { kDestroy(handle_); }
-  operator void*() const { return handle_; }
-
- private:
-  void* handle_ = kMake();
-};
 using Stream = Handle<runtime::make_stream, runtime::destroy_stream>;
 using Event = Handle<runtime::make_event, runtime::destroy_event>;
 
@@ -74,6 +63,8 @@ struct Context {
   Room outcome{true}, host_starts{true}, host_frames{true};
   std::array<Stage, 2> stages;
   Event caller;
+  Stopwatch stopwatch;
+  BatchModel encoding, decoding;
   Stream in, code, out;  // last, so that they drain before any memory goes
 };
 

@@ -123,6 +123,12 @@ Event make_event() {
   return event;
 }
 
+Event make_timed_event() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreate(&event), "make an event");
+  return event;
+}
+
 void destroy_stream(Stream stream) noexcept {
   cudaStreamSynchronize(native(stream));
   cudaStreamDestroy(native(stream));
@@ -150,6 +156,14 @@ void wait(Stream stream, Event event) {
 }
 
 void finish(Stream stream) { check(cudaStreamSynchronize(native(stream)), "finish its work"); }
+
+double seconds_between(Event start, Event end) {
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, static_cast<cudaEvent_t>(start),
+                             static_cast<cudaEvent_t>(end)),
+        "time its work");
+  return milliseconds / 1e3;
+}
 
 template <class Job>
 void launch(const Job& job, Shape shape, Stream stream) {

@@ -50,8 +50,10 @@ Chunks chunks_at(const u8* values, size_t bytes, Type type, const FillValues& fi
 // A run of whole chunks.
 class Batch {
  public:
-  Batch(size_t total, bool staged)
-      : total_(total),
+  // Without a model, staged batches double.
+  Batch(size_t total, bool staged, const BatchModel* model = nullptr)
+      : model_(model),
+        total_(total),
         wanted_(staged ? kFirstBatch : kMostChunks),
         largest_(staged ? kLargestBatch : kMostChunks) {}
 
@@ -65,18 +67,29 @@ class Batch {
   [[nodiscard]] Batch next() const {
     Batch next = *this;
     next.offset_ += bytes();
-    next.wanted_ = std::min(2 * wanted_, largest_);
+    next.wanted_ = model_ == nullptr ? std::min(2 * wanted_, largest_)
+                                     : model_->next(wanted_ * kChunk, largest_ * kChunk) / kChunk;
     ++next.index_;
     return next;
   }
 
  private:
+  const BatchModel* model_;
   size_t total_;
   size_t wanted_;
   size_t largest_;
   size_t offset_ = 0;
   size_t index_ = 0;
 };
+
+// Starts timing a call, and returns the model if that is to size its batches: from host to host.
+const BatchModel* start_timing(Context& context, const BatchModel& model, Source from, Target to,
+                               size_t value_bytes) {
+  const bool timed =
+      !from.place.on_device() && !to.place.on_device() && value_bytes > kFirstBatch * kChunk;
+  context.stopwatch.restart(timed);
+  return timed ? &model : nullptr;
+}
 
 // Brings batches of values to where a kernel can read them.
 class Inflow {
@@ -90,8 +103,10 @@ class Inflow {
   void send(const Batch& batch) const {
     if (!staged_ || !batch) return;
     Stage& stage = batch.stage(context_);
-    runtime::copy(values_.bytes.data() + batch.offset(), batch.bytes(),
-                  stage.in.reserve(batch.most_bytes()), context_.in);
+    u8* const to = stage.in.reserve(batch.most_bytes());
+    context_.stopwatch.time(Step::copy_in, batch.bytes(), context_.in, [&] {
+      runtime::copy(values_.bytes.data() + batch.offset(), batch.bytes(), to, context_.in);
+    });
     runtime::record(stage.arrived, context_.in);
   }
 
@@ -183,8 +198,10 @@ const u8* stage_frames(Context& context, const Batch& batch, const u8* frames, c
   Stage& stage = batch.stage(context);
   u8* staged = stage.in.reserve(chunks_in(batch.most_bytes()) * kLongestFrame);
   runtime::wait(context.in, stage.coded);
-  runtime::copy(frames + starts[0], starts[chunks_in(batch.bytes())] - starts[0], staged,
-                context.in);
+  context.stopwatch.time(Step::copy_in, batch.bytes(), context.in, [&] {
+    runtime::copy(frames + starts[0], starts[chunks_in(batch.bytes())] - starts[0], staged,
+                  context.in);
+  });
   runtime::record(stage.arrived, context.in);
   runtime::wait(context.code, stage.arrived);
   return staged;
@@ -210,8 +227,10 @@ u8* claim_exit(Context& context, Stage& stage, size_t bytes) {
   return stage.out.reserve(bytes);
 }
 
-void leave(Context& context, Stage& stage, size_t bytes, void* to) {
-  runtime::copy(stage.out.reserve(bytes), bytes, to, context.out);
+void leave(Context& context, const Batch& batch, size_t bytes, void* to) {
+  Stage& stage = batch.stage(context);
+  context.stopwatch.time(Step::copy_out, batch.bytes(), context.out,
+                         [&] { runtime::copy(stage.out.reserve(bytes), bytes, to, context.out); });
   runtime::record(stage.left, context.out);
 }
 
@@ -243,19 +262,22 @@ GpuFrames encode(Context& context, const GpuMessage& message, Source values, Tar
   Outcome& outcome = *context.work.outcome;
   outcome.bound = 0;
   GpuFrames made{0, 0, message.memory};
-  Batch batch(values.bytes.size(), inflow.staged() || direct == nullptr);
+  Batch batch(values.bytes.size(), inflow.staged() || direct == nullptr,
+              start_timing(context, context.encoding, values, frames, values.bytes.size()));
   for (inflow.send(batch); batch && made.bytes <= room; batch = batch.next()) {
     Stage& stage = batch.stage(context);
     u8* target = direct != nullptr
                      ? direct + made.bytes
                      : claim_exit(context, stage, room_for_frames(batch.most_bytes()));
-    launch_encoder(context, message, made.memory,
-                   chunks_at(inflow.receive(batch), batch.bytes(), message.type, message.fill),
-                   target, room - made.bytes);
+    const Chunks chunks =
+        chunks_at(inflow.receive(batch), batch.bytes(), message.type, message.fill);
+    context.stopwatch.time(Step::code, batch.bytes(), context.code, [&] {
+      launch_encoder(context, message, made.memory, chunks, target, room - made.bytes);
+    });
     inflow.send(batch.next());
     runtime::finish(context.code);
     if (direct == nullptr && outcome.frame_bytes <= room - made.bytes) {
-      leave(context, stage, outcome.frame_bytes, frames.bytes.data() + made.bytes);
+      leave(context, batch, outcome.frame_bytes, frames.bytes.data() + made.bytes);
     }
     made = {made.bytes + outcome.frame_bytes, outcome.bound, outcome.memory};
   }
@@ -265,6 +287,7 @@ GpuFrames encode(Context& context, const GpuMessage& message, Source values, Tar
   } else if (direct != start_of(frames.bytes) && made.bytes <= room) {
     std::memcpy(frames.bytes.data(), direct, made.bytes);
   }
+  context.stopwatch.report(context.encoding);
   return made;
 }
 
@@ -296,7 +319,10 @@ bool decode(Context& context, Source frames, Target values, bool huffman) {
   const IndexedFrames index = index_frames(context, frames, chunks_in(values.bytes.size()));
   if (index.starts == nullptr) return false;
   const bool direct = in_reach(context, values, kValueAlignment);
-  for (Batch batch(values.bytes.size(), index.staged || !direct); batch; batch = batch.next()) {
+  const BatchModel* model =
+      start_timing(context, context.decoding, frames, values, values.bytes.size());
+  for (Batch batch(values.bytes.size(), index.staged || !direct, model); batch;
+       batch = batch.next()) {
     Stage& stage = batch.stage(context);
     const u64* starts = index.starts + batch.offset() / kChunk;
     const u32 count = chunks_in(batch.bytes());
@@ -311,15 +337,19 @@ bool decode(Context& context, Source frames, Target values, bool huffman) {
                         direct ? to : claim_exit(context, stage, batch.most_bytes()),
                         batch.bytes(),
                         count};
-    runtime::launch(job, shape, context.code);
-    if (huffman && may_hold_huffman(context, index, job, direct))
-      launch_huffman_decoder(context, job);
+    context.stopwatch.time(Step::code, batch.bytes(), context.code, [&] {
+      runtime::launch(job, shape, context.code);
+      if (huffman && may_hold_huffman(context, index, job, direct)) {
+        launch_huffman_decoder(context, job);
+      }
+    });
     if (index.staged || !direct) runtime::record(stage.coded, context.code);
     if (direct) continue;
     runtime::wait(context.out, stage.coded);
-    leave(context, stage, batch.bytes(), to);
+    leave(context, batch, batch.bytes(), to);
   }
   runtime::finish(direct ? context.code : context.out);
+  context.stopwatch.report(context.decoding);
   return outcome.refused == 0 && (huffman || outcome.met_huffman == 0);
 }
 

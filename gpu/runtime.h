@@ -50,6 +50,7 @@ void release(void* memory, bool pinned) noexcept;
 // Such streams never wait for those of the program by themselves.
 Stream make_stream();
 Event make_event();
+Event make_timed_event();
 void destroy_stream(Stream stream) noexcept;
 void destroy_event(Event event) noexcept;
 
@@ -58,6 +59,8 @@ void copy(const void* from, size_t bytes, void* to, Stream stream);
 void record(Event event, Stream stream);
 void wait(Stream stream, Event event);
 void finish(Stream stream);
+// Both are timed events that their streams have passed.
+double seconds_between(Event start, Event end);
 
 struct Shape {
   u32 blocks = 1;
@@ -70,3 +73,21 @@ template <class Job>
 void launch(const Job& job, Shape shape, Stream stream);
 
 }  // namespace sluice::gpu::runtime
+
+namespace sluice::gpu {
+
+// Owns a stream or an event.
+template <auto kMake, auto kDestroy>
+class Handle {
+ public:
+  Handle() = default;
+  Handle(const Handle&) = delete;
+  Handle& operator=(const Handle&) = delete;
+  ~Handle() { kDestroy(handle_); }
+  operator void*() const { return handle_; }
+
+ private:
+  void* handle_ = kMake();
+};
+
+}  // namespace sluice::gpu

@@ -25,6 +25,7 @@ struct Allocation {
   bool pinned;
 };
 
+thread_local double clock = 0;  // in seconds, which only copies and launches take
 std::mutex mutex;
 std::map<const u8*, Allocation, std::greater<>> allocations;
 const auto kPage = static_cast<size_t>(getpagesize());
@@ -80,9 +81,13 @@ Stream make_stream() {
   return nullptr;
 }
 Event make_event() { return nullptr; }
+Event make_timed_event() { return new double; }
 void destroy_stream(Stream /*stream*/) noexcept {}
-void destroy_event(Event /*event*/) noexcept {}
-void record(Event /*event*/, Stream /*stream*/) {}
+void destroy_event(Event event) noexcept { delete static_cast<double*>(event); }
+void record(Event event, Stream /*stream*/) {
+  if (event != nullptr) place<double>(event) = clock;
+}
+double seconds_between(Event start, Event end) { return at<double>(end) - at<double>(start); }
 void wait(Stream /*stream*/, Event /*event*/) {}
 void finish(Stream /*stream*/) {}
 
@@ -91,13 +96,20 @@ void clear(void* memory, size_t bytes, Stream /*stream*/) {
 }
 
 void copy(const void* from, size_t bytes, void* to, Stream /*stream*/) {
-  as_device([&] { std::memcpy(to, from, bytes); });
+  clock += 1e-5 + static_cast<double>(bytes) / 50e9;
+  as_device([&] {
+    ++emulated_gpu.copies;
+    std::memcpy(to, from, bytes);
+  });
 }
 
 template <class Job>
 void launch(const Job& job, Shape shape, Stream /*stream*/) {
   if (emulated_gpu.launches_left == 0) throw Error(Cause::device, "an emulated launch failed");
   if (emulated_gpu.launches_left > 0) --emulated_gpu.launches_left;
+  if constexpr (requires { job.bytes; }) clock += static_cast<double>(job.bytes) / 200e9;
+  if constexpr (requires { job.chunks.bytes; })
+    clock += static_cast<double>(job.chunks.bytes) / 200e9;
   as_device([&] { emulation::run_grid(shape, [&] { run(job); }); });
 }
 

@@ -5,6 +5,7 @@ namespace sluice::test {
 
 struct EmulatedGpu {
   int allocations = 0;
+  int copies = 0;
   bool out_of_memory = false;
   int launches_left = -1;  // before they fail; negative for no end
 };
