@@ -27,6 +27,30 @@ SLUICE_GPU void save_tile(u32* words) {
   }
 }
 
+SLUICE_GPU void expand_groups(u64 groups, const u32* numbers, u32 shift) {
+  constexpr u32 kGroup = pack::kGroup;
+  SLUICE_UNROLL
+  for (u32 start = 0; start < kTile; start += 4 * kLanes) {
+    const u32 i = start + 4 * lane();
+    Quad four{};
+    if ((groups >> i / kGroup & 1) != 0) {
+      const u64 before = groups & ~(~u64{0} << i / kGroup);
+      four = at<Quad>(numbers + listed_in(before) + i % kGroup);
+      SLUICE_UNROLL
+      for (u32& word : four.item) word = residual_of(word - 1, shift);
+    }
+    place<Quad>(warp_words() + padded(i)) = four;
+  }
+}
+
+// `mask` has the places among the lane's own 32 words.
+SLUICE_GPU void expand_sparse(u32 mask, const u32* numbers, u32 shift) {
+  for (u32 i = 0; i < kLanes; i += 4) place<Quad>(lane_words() + i) = {};
+  numbers += running_sum(count_ones(mask)) - count_ones(mask);
+  for (; mask != 0; mask &= mask - 1)
+    lane_words()[low_zeros(mask)] = residual_of(*numbers++, shift);
+}
+
 // Leaves a stream's residuals in the warp's words. Those past the tile's end mean nothing.
 SLUICE_GPU void expand(const Layout& layout, const Scratch& scratch, u32 index) {
   const Form form = form_of(layout.heads[index]);
@@ -34,22 +58,10 @@ SLUICE_GPU void expand(const Layout& layout, const Scratch& scratch, u32 index) 
   const u32* numbers = scratch.words[index];
   if (form == Form::dense) {
     load_tile(numbers, [=](u32 number) { return residual_of(number - 1, shift); });
-    return;
-  }
-  for (u32 i = 4 * lane(); i < kTile; i += 4 * kLanes) place<Quad>(warp_words() + padded(i)) = {};
-  if (form == Form::zero) return;
-  u32 mask = 0;
-  if (form == Form::sparse) {
-    mask = scratch.masks[0][index][lane()];
+  } else if (form == Form::sparse) {
+    expand_sparse(scratch.masks[0][index][lane()], numbers, shift);
   } else {
-    const u32 pair = low_half(layout.groups[index] >> 2 * lane());
-    mask = (pair & 1) * 0xffff | (pair >> 1 & 1) * 0xffff0000;
-  }
-  const u32 bias = form == Form::groups ? 1 : 0;
-  const u32* number = numbers + running_sum(count_ones(mask)) - count_ones(mask);
-  sync_warp();
-  for (; mask != 0; mask &= mask - 1) {
-    lane_words()[low_zeros(mask)] = residual_of(*number++ - bias, shift);
+    expand_groups(form == Form::groups ? layout.groups[index] : 0, numbers, shift);
   }
 }
 

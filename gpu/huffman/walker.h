@@ -11,6 +11,11 @@ using huffman::Form;
 
 SLUICE_GPU Form form_of(u32 head) { return static_cast<Form>(head & 3); }
 
+// How many numbers the groups have.
+SLUICE_GPU u32 listed_in(u64 groups) {
+  return u32{pack::kGroup} * (count_ones(low_half(groups)) + count_ones(high_half(groups)));
+}
+
 SLUICE_GPU u64 unaligned(const u8* from, u32 bytes) {
   u64 value = 0;
   for (u32 k = 0; k < bytes; ++k) value |= u64{from[k]} << 8 * k;
@@ -87,7 +92,7 @@ class Walker {
     if (form_of(head) == Form::groups) {
       const u64 groups = layout_.groups[index] = next_wide(8);
       sound_ &= groups >> (count - 1) / pack::kGroup <= 1;
-      count = u32{pack::kGroup} * (count_ones(low_half(groups)) + count_ones(high_half(groups)));
+      count = listed_in(groups);
     } else if (form_of(head) == Form::sparse) {
       count = read_places(layout_.lists[kPlaces][index], count);
     }

@@ -5,12 +5,14 @@
 
 #include "engine/buffers.h"
 #include "engine/header.h"
+#include "engine/huffman/layout.h"
 #include "tests/engine/huffman_samples.h"
 
 namespace sluice::test {
 namespace {
 
 constexpr size_t kChecksumAt = 5;
+constexpr size_t kLengthAt = 12;
 constexpr size_t kCrcAt = 28;
 
 struct Route {
@@ -99,7 +101,20 @@ TEST(GpuHuffmanDecoder, DecodesRandomFields) {
   EXPECT_GT(coded, 80);
 }
 
-// A frame stays sound whatever its distances are.
+// A frame without a checksum stays sound whatever its distances are.
+Buffer with_distances(Bytes frame, const std::vector<uint16_t>& distances) {
+  const Header header = parse_header(frame);
+  const Bytes payload = frame.subspan(kFrameHeaderBytes);
+  const auto old = huffman::read_layout(header.pack.mapping, header.raw_bytes, payload);
+  Buffer made(frame.data(), payload.data() + 1);
+  made.back() ^= static_cast<std::byte>(old.predictor.count ^ distances.size());
+  std::ranges::copy(std::as_bytes(std::span(distances)), std::back_inserter(made));
+  made.insert(made.end(), &payload[1 + 2 * old.predictor.count], old.tail.data() + old.tail.size());
+  made.resize(round_up(made.size(), kFrameAlignment));
+  put(&made[kLengthAt], static_cast<uint32_t>(made.size()));
+  return made;
+}
+
 TEST(GpuHuffmanDecoder, SumsAlongAnyDistances) {
   constexpr std::array<uint16_t, 16> kDistances{
       1, 2, 3, 31, 33, 64, 65, 128, 257, 1024, 4096, 4097, 9000, 20'001, 32'768, 65'535};
@@ -108,18 +123,18 @@ TEST(GpuHuffmanDecoder, SumsAlongAnyDistances) {
         type == Type::f32 ? bytes_of(terrain<float>(65'001)) : bytes_of(terrain<double>(32'001));
     Coding coding = huffman_coding(type, type == Type::f32 ? 0.01 : 1e-11);
     coding.checksum = false;
-    Buffer frame = encode(coding, message).frames;
+    const Buffer frame = encode(coding, message).frames;
     ASSERT_TRUE(is_huffman(frame));
     ASSERT_EQ(pack::streams_of(parse_header(frame).pack.mapping), type == Type::f32 ? 1 : 2);
-    const size_t count = load<uint8_t>(&frame[kFrameHeaderBytes]) % 8;
-    ASSERT_GT(count, 0);
     for (size_t i = 0; i < kDistances.size(); ++i) {
       SCOPED_TRACE(kDistances[i]);
-      for (size_t k = 0; k < count; ++k) {
-        put(&frame[kFrameHeaderBytes + 1 + 2 * k], kDistances[i * (k + 1) % kDistances.size()]);
+      std::vector<uint16_t> distances(4 - i % 3);
+      for (size_t k = 0; k < distances.size(); ++k) {
+        distances[k] = kDistances[i * (k + 1) % kDistances.size()];
       }
-      expect_as_on_cpu(frame);
+      expect_as_on_cpu(with_distances(frame, distances));
     }
+    expect_as_on_cpu(with_distances(frame, {}));
   }
 }
 
