@@ -12,6 +12,7 @@ add_library(sluice_engine STATIC
   range.cpp
   rate_control.cpp
   rate_survey.cpp
+  resident_message.cpp
   sample.cpp
   targets.cpp
   threaded_encoder.cpp

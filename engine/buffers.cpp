@@ -5,6 +5,7 @@
 #include "engine/cuda.h"
 #include "engine/device.h"
 #include "engine/fp_environment.h"
+#include "engine/pack/grids.h"
 #include "engine/pack/planner.h"
 #include "engine/threaded_encoder.h"
 #include "engine/workers.h"
@@ -103,13 +104,13 @@ void apply_shape(const Coding& coding, GpuMessage& message) {
 std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
   const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
   if (coding.verify || (lossy && coding.mode.ratio > 0)) return {};
-  if (!gpu_codes(coding.type, coding.mode)) return {};
+  if (!gpu_codes(coding.type, coding.mode, coding.device)) return {};
   if (coding.codec != Codec::automatic && coding.codec != Codec::pack) return {};
   GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
   if (lossy) {
-    message.exponent = in_default_fp_environment([&] {
-      return pack::exponent_for(absolute_bound(coding.mode, coding.range), width_of(coding.type));
-    });
+    message.exponent = in_default_fp_environment(
+        [&] { return pack::exponent_for(coding.mode, coding.range, width_of(coding.type)); });
+    if (coding.mode.pwrel > 0) message.digits = pack::digits_for(coding.mode.pwrel);
   }
   apply_shape(coding, message);
   return message;
@@ -190,7 +191,8 @@ Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
   const Source source = placed(values);
   // The CPU reads pageable memory faster than it can be sent.
   const bool near_gpu = source.place.on_device() || source.place.pinned;
-  if (wants_gpu(coding.device, source.place) && near_gpu && !is_half(coding.type)) {
+  if (wants_gpu(coding.device, source.place) && near_gpu &&
+      gpu_codes(coding.type, {}, coding.device)) {
     const auto found = try_gpu([&](const Gpu& gpu) {
       const Range range = gpu.range(source, coding.type, coding.fill, after);
       return Range{range.min + 0.0, range.max + 0.0};  // either zero may have come first
@@ -248,6 +250,10 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
 // The planner learns from chunk to chunk, so the CPU goes over what a GPU has coded before it.
 void BufferEncoder::catch_up() {
   encoder_.emplace(coding_, message_.bytes.size());
+  if (ResidentMessage::suits(coding_, message_.place)) {
+    encoder_->look_ahead(resident_.emplace(coding_, message_, after_));
+    return;
+  }
   encoder_->look_ahead(chunks_of(message_, after_));
   HostView view(message_, after_);
   std::vector<std::byte> frame(totals_.raw_bytes == 0 ? 0 : frame_capacity(kChunkBytes));
@@ -262,14 +268,18 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
   std::vector<std::byte> spare;
   size_t used = 0;
   for (size_t done = 0; done < values.size(); done += kChunkBytes) {
-    const Bytes chunk = view.read(done, kChunkBytes);
+    const size_t bytes = encoder_->next_chunk_bytes();
+    const auto encode_into = [&](MutableBytes frame) {
+      return resident_ ? encoder_->encode(*resident_, frame)
+                       : encoder_->encode(view.read(done, bytes), frame);
+    };
     const MutableBytes rest = frames.bytes.subspan(used);
-    if (!frames.place.on_device() && rest.size() >= frame_capacity(chunk.size())) {
-      used += encoder_->encode(chunk, rest);
+    if (!frames.place.on_device() && rest.size() >= frame_capacity(bytes)) {
+      used += encode_into(rest);
       continue;
     }
-    spare.resize(frame_capacity(chunk.size()));
-    const Bytes frame = Bytes(spare).first(encoder_->encode(chunk, spare));
+    spare.resize(frame_capacity(bytes));
+    const Bytes frame = Bytes(spare).first(encode_into(spare));
     if (frame.size() > rest.size()) throw_no_room();
     copy({frame, {}}, {rest, frames.place}, after_);
     used += frame.size();
@@ -297,9 +307,9 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
   const Target target = placed(values);
   if (wants_gpu(device, source.place, target.place) && !values.empty() && !frames.empty()) {
     // What the GPU refuses, the CPU decodes, or says what is wrong with it.
-    const bool huffman = device == DeviceKind::cuda;  // it has not yet run on a real GPU
+    const bool unproven = allows_unproven_gpu_code(device);
     const auto done =
-        try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, huffman, after); });
+        try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, unproven, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
   }
   if (threads != 1 && !source.place.on_device() && !target.place.on_device()) {

@@ -7,6 +7,7 @@
 
 #include "engine/gpu.h"
 #include "engine/pipeline.h"
+#include "engine/resident_message.h"
 
 namespace sluice {
 
@@ -49,8 +50,9 @@ class BufferEncoder {
   Source message_;
   AfterStream after_;
   EncodeTotals totals_;
-  std::optional<GpuMessage> for_gpu_;  // none if a GPU cannot code whole runs of this message
-  std::optional<Encoder> encoder_;     // once it exists, it codes all that is left
+  std::optional<GpuMessage> for_gpu_;        // none if a GPU cannot code whole runs of this message
+  std::optional<ResidentMessage> resident_;  // what the encoder reads, if the values stay in place
+  std::optional<Encoder> encoder_;           // once it exists, it codes all that is left
 };
 
 // Decodes frames that follow each other, and that must fill `values` exactly. Returns the device

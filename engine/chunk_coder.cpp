@@ -17,6 +17,9 @@ double Coded::bound() const {
 
 huffman::Written ChunkCoder::encode(const pack::Plan& plan) const {
   if (huffman != nullptr) return huffman->encode(plan, chunk, payload);
+  if (pack::RemoteChunk* remote = planner.remote()) {
+    if (const auto packed = remote->measure(plan, payload.size())) return {*packed};
+  }
   return {device.encode(plan, chunk, payload)};
 }
 

@@ -7,7 +7,8 @@
 
 namespace sluice {
 
-// A payload that lies in place; with no bytes, the chunk is better stored.
+// A payload that lies in place, unless the chunk is remote; with no bytes, the chunk is better
+// stored.
 struct Coded {
   pack::Plan plan{};
   size_t bytes = 0;

@@ -39,8 +39,8 @@ const Device& cuda_device() {
 
 std::string CudaDevice::description() const { return cuda_plugin().description(); }
 
-bool CudaDevice::supports(Type type, Codec codec) const {
-  return gpu_codes(type, {}) && (codec == Codec::automatic || codec == Codec::pack);
+bool CudaDevice::supports(Type /*type*/, Codec codec) const {
+  return codec == Codec::automatic || codec == Codec::pack;
 }
 
 DeviceCost CudaDevice::cost(bool lossy) const {
@@ -56,9 +56,11 @@ DeviceCost CudaDevice::cost(bool lossy) const {
 }
 
 pack::Packed CudaDevice::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) const {
-  if (!failed_ && plan.mapping <= pack::Mapping::wide_grid64) {
+  if (!failed_) {
     try {
-      return in_default_fp_environment([&] { return cuda_plugin().encode(plan, chunk, payload); });
+      return in_default_fp_environment([&] {
+        return cuda_plugin().encode(plan, {{chunk, {}}}, payload.size(), payload);
+      });
     } catch (const Error& failure) {
       warn_of_handover(failure);
       failed_ = true;

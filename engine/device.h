@@ -72,9 +72,10 @@ const Device& find_device(DeviceKind kind);
 // Code that has run only on an emulated GPU is used when `cuda` is named, and never by `auto`.
 constexpr bool allows_unproven_gpu_code(DeviceKind asked) { return asked == DeviceKind::cuda; }
 
-// The CPU codes the 16-bit types and `pwrel`, whatever device is named.
-constexpr bool gpu_codes(Type type, const Mode& mode) {
-  return type == Type::bytes || (!is_half(type) && mode.pwrel == 0);
+// The kernels for the 16-bit types and `pwrel` are such code.
+constexpr bool gpu_codes(Type type, const Mode& mode, DeviceKind asked) {
+  return allows_unproven_gpu_code(asked) || type == Type::bytes ||
+         (!is_half(type) && mode.pwrel == 0);
 }
 
 }  // namespace sluice

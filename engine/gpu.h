@@ -46,6 +46,15 @@ struct GpuMessage {
   bool shape_given = false;
   bool checksum = false;
   PlannerMemory memory{};
+  std::optional<int> digits{};  // of a fraction, that `pwrel` needs
+};
+
+// One chunk, which the planner on the host asks about.
+struct GpuChunk {
+  Source values;
+  Type type = Type::bytes;
+  FillValues fill{};
+  AfterStream after{};
 };
 
 struct GpuFrames {
@@ -76,13 +85,23 @@ class Gpu {
   [[nodiscard]] virtual GpuFrames encode(const GpuMessage& message, Source values, Target frames,
                                          AfterStream after) const = 0;
 
-  // As pack::encode(), in host memory, for payloads up to the size of a chunk.
-  [[nodiscard]] virtual pack::Packed encode(const pack::Plan& plan, Bytes chunk,
-                                            MutableBytes payload) const = 0;
+  // As pack::encode(), with `room` of up to a chunk. The payload is in host memory; an empty one
+  // asks only for the size.
+  [[nodiscard]] virtual pack::Packed encode(const pack::Plan& plan, const GpuChunk& chunk,
+                                            size_t room, MutableBytes payload) const = 0;
+
+  // Copies the runs that begin at the elements `starts` to their places in `mirror`, and returns
+  // the range of the whole chunk.
+  [[nodiscard]] virtual Range sample(const GpuChunk& chunk, std::span<const uint32_t> starts,
+                                     MutableBytes mirror) const = 0;
+
+  // As pack::find_row().
+  [[nodiscard]] virtual size_t find_row(const GpuChunk& chunk, size_t lag,
+                                        size_t longest) const = 0;
 
   // False unless the frames are sound, hold whole chunks but for the last, and fill `values`.
-  // Frames of that codec also need `huffman`.
-  [[nodiscard]] virtual bool decode(Source frames, Target values, bool huffman,
+  // Without `unproven`, also if they need a kernel that has run only on an emulated GPU.
+  [[nodiscard]] virtual bool decode(Source frames, Target values, bool unproven,
                                     AfterStream after) const = 0;
 
  protected:
@@ -91,7 +110,7 @@ class Gpu {
 };
 
 // The plugin's one export. Its number changes whenever this file does.
-inline constexpr const char* kGpuEntry = "sluice_gpu_2";
+inline constexpr const char* kGpuEntry = "sluice_gpu_3";
 using GpuEntry = const Gpu*();
 
 }  // namespace sluice

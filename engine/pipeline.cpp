@@ -8,6 +8,7 @@
 #include "engine/fp_environment.h"
 #include "engine/huffman/decoder.h"
 #include "engine/rate_control.h"
+#include "engine/resident_message.h"
 #include "engine/verification.h"
 
 namespace sluice {
@@ -24,8 +25,7 @@ double free_bound(const Coding& coding) {
 enum class Start : uint8_t { own, handed, studied };
 
 bool uses_gpu(const Coding& coding) {
-  return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman &&
-         gpu_codes(coding.type, coding.mode);
+  return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman;
 }
 
 // Decodes a frame that was just made, and returns its largest error.
@@ -89,17 +89,20 @@ struct Encoder::State {
     }
   }
 
-  Coded code(Bytes chunk, MutableBytes frame) {
+  Coded code(Bytes chunk, MutableBytes frame, ResidentMessage* resident = nullptr) {
     if (chunk.size() <= kFrameAlignment) return {};
     // A coded frame must be shorter than a stored one.
     const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
-    if (start != Start::studied) planner.look_at(chunk);
+    if (start != Start::studied) planner.look_at(chunk, resident);
     if (huffman && start == Start::own) huffman->next_chunk();
-    const Device& device = cuda ? *cuda : cpu_device();
+    const Device& device = cuda && resident == nullptr ? *cuda : cpu_device();
     const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room),
                            huffman.get()};
     const Coded coded = rate ? rate->code(coder, totals) : coder.code(exponent);
-    if (cuda && coded.bytes != 0 && !cuda->failed()) totals.cuda_bytes += chunk.size();
+    if (coded.bytes == 0) return coded;
+    const bool on_gpu =
+        resident != nullptr ? resident->write(coded.plan, coder.payload) : cuda && !cuda->failed();
+    if (on_gpu) totals.cuda_bytes += chunk.size();
     return coded;
   }
 
@@ -159,12 +162,30 @@ void Encoder::look_ahead(Bytes message) {
       [&](uint64_t at, MutableBytes scratch) { return message.subspan(at, scratch.size()); });
 }
 
+void Encoder::look_ahead(ResidentMessage& message) {
+  std::optional<RateControl>& rate = state_->rate;
+  const auto source = [&](uint64_t at, MutableBytes room) {
+    return message.select(at, room.size());
+  };
+  if (rate) in_default_fp_environment([&] { rate->look_ahead(source, &message); });
+}
+
 size_t Encoder::next_chunk_bytes() const { return state_->next_chunk_bytes(); }
 
 size_t Encoder::encode(Bytes chunk, MutableBytes frame) {
   state_->check(chunk, frame);
   return in_default_fp_environment(
       [&] { return state_->finish(state_->code(chunk, frame), chunk, frame); });
+}
+
+size_t Encoder::encode(ResidentMessage& message, MutableBytes frame) {
+  const Bytes mirror = message.select(state_->totals.raw_bytes, next_chunk_bytes());
+  state_->check(mirror, frame);
+  return in_default_fp_environment([&] {
+    const Coded coded = state_->code(mirror, frame, &message);
+    if (coded.bytes == 0) message.fetch_all();
+    return state_->finish(coded, mirror, frame);
+  });
 }
 
 size_t Encoder::store(Bytes chunk, MutableBytes frame) {

@@ -60,6 +60,8 @@ struct EncodeTotals {
 // already lie.
 using ChunkSource = std::function<Bytes(uint64_t offset, MutableBytes scratch)>;
 
+class ResidentMessage;
+
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.
 class Encoder {
  public:
@@ -72,12 +74,14 @@ class Encoder {
   // without it the shares are even. In other modes it does nothing.
   void look_ahead(const ChunkSource& source);
   void look_ahead(Bytes message);
+  void look_ahead(ResidentMessage& message);
 
   // How much the next call takes; 0 at the end of the message.
   [[nodiscard]] size_t next_chunk_bytes() const;
 
   // Codes the next chunk into `frame`, of at least frame_capacity(), and returns its length.
   size_t encode(Bytes chunk, MutableBytes frame);
+  size_t encode(ResidentMessage& message, MutableBytes frame);
 
   // Like encode(), but copies the chunk into a stored frame without trying to shrink it.
   size_t store(Bytes chunk, MutableBytes frame);

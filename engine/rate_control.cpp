@@ -106,11 +106,11 @@ RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
                       : pack::max_exponent(width);
 }
 
-void RateControl::look_ahead(const ChunkSource& source) {
+void RateControl::look_ahead(const ChunkSource& source, pack::RemoteChunk* remote) {
   const int64_t chunks = signed_size(divide_up(message_bytes_, kChunkBytes));
   const int64_t budget = allowed_ - kLeastFrame * chunks;
   if (chunks < 2 || budget <= 0 || !coarsest_) return;
-  claims_ = survey_claims(coding_, message_bytes_, source, budget, *coarsest_);
+  claims_ = survey_claims(coding_, message_bytes_, source, remote, budget, *coarsest_);
 }
 
 Claim RateControl::claim_from(uint64_t offset) const {
@@ -147,8 +147,7 @@ Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
   if (hopeless)
     return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
 
-  Range range;
-  extend_range(range, coder.chunk, coding_.type, coding_.fill);
+  const Range range = coder.planner.range();
   const double largest = range.min > range.max ? 0 : std::max(-range.min, range.max);
   const int all_zero = pack::exponent_for(2 * largest, width).value_or(pack::min_exponent(width));
   const int coarsest = std::min(*coarsest_, all_zero);

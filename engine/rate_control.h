@@ -11,7 +11,8 @@ class RateControl {
  public:
   RateControl(const Coding& coding, uint64_t message_bytes);
 
-  void look_ahead(const ChunkSource& source);
+  // With `remote`, the source gives its mirror.
+  void look_ahead(const ChunkSource& source, pack::RemoteChunk* remote = nullptr);
 
   // Codes the chunk that follows `so_far`.
   Coded code(const ChunkCoder& coder, const EncodeTotals& so_far);

@@ -42,9 +42,9 @@ class Trials {
   }
 
   // Returns the payload that a sample predicts for the exact chunk.
-  size_t look_at(Bytes chunk) {
+  size_t look_at(Bytes chunk, pack::RemoteChunk* remote) {
     chunk_ = chunk;
-    planner_.look_at(chunk);
+    planner_.look_at(chunk, remote);
     exact_ = planner_.estimate(std::nullopt);
     if (for_exact_) for_exact_->next_chunk();
     if (for_exact_ && for_exact_->studies()) for_exact_->encode(exact_.plan, chunk, {});
@@ -96,14 +96,14 @@ double highest_rate(const std::vector<Needs>& chunks, int64_t budget) {
 
 // Measures the chunks that may be exact at `rate`, and with `coarsest` the least that each needs.
 void measure_chunks(std::vector<Needs>& chunks, const Coding& coding, const ChunkSource& source,
-                    double rate, std::optional<int> coarsest) {
+                    pack::RemoteChunk* remote, double rate, std::optional<int> coarsest) {
   const bool bounded = coding.mode.abs > 0 || coding.mode.rel > 0 || coding.mode.pwrel > 0;
   Trials trials(coding, (chunks.size() - 1) * kChunkBytes + chunks.back().raw_bytes);
   std::vector<std::byte> scratch(kChunkBytes);
   for (size_t i = 0; i < chunks.size(); ++i) {
     Needs& chunk = chunks[i];
     const MutableBytes room = MutableBytes(scratch).first(chunk.raw_bytes);
-    chunk.estimate = trials.look_at(source(i * kChunkBytes, room));
+    chunk.estimate = trials.look_at(source(i * kChunkBytes, room), remote);
     if (coarsest) chunk.least = trials.least(*coarsest, bounded);
     if (chunk.worth_measuring(coding.codec, rate)) chunk.exact = trials.exact();
   }
@@ -118,10 +118,11 @@ bool may_fit(Codec codec, size_t estimate, int64_t payload) {
 }
 
 std::vector<Claim> survey_claims(const Coding& coding, uint64_t message_bytes,
-                                 const ChunkSource& source, int64_t budget, int coarsest) {
+                                 const ChunkSource& source, pack::RemoteChunk* remote,
+                                 int64_t budget, int coarsest) {
   std::vector<Needs> chunks(divide_up(message_bytes, kChunkBytes));
   chunks.back().raw_bytes = message_bytes - (chunks.size() - 1) * kChunkBytes;
-  measure_chunks(chunks, coding, source, highest_rate(chunks, budget), coarsest);
+  measure_chunks(chunks, coding, source, remote, highest_rate(chunks, budget), coarsest);
   // If the size is out of reach, starving the other chunks would gain nothing.
   if (total_at(chunks, 0) > budget) {
     for (Needs& chunk : chunks) chunk.least = 0;
@@ -130,7 +131,7 @@ std::vector<Claim> survey_claims(const Coding& coding, uint64_t message_bytes,
   // What easy chunks leave may be enough to make others exact.
   const auto unsure = [&](const Needs& chunk) { return chunk.worth_measuring(coding.codec, rate); };
   for (int pass = 1; pass < kMostPasses && std::ranges::any_of(chunks, unsure); ++pass) {
-    measure_chunks(chunks, coding, source, rate + rate / 4, std::nullopt);
+    measure_chunks(chunks, coding, source, remote, rate + rate / 4, std::nullopt);
     rate = highest_rate(chunks, budget);
   }
 

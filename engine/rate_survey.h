@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "engine/pack/planner.h"
 #include "engine/pipeline.h"
 
 namespace sluice {
@@ -24,6 +25,7 @@ bool may_fit(Codec codec, size_t estimate, int64_t payload);
 // Element i is the claim of the chunks from i on. Their payloads may take `budget` bytes in all,
 // and none may be rounded beyond the exponent `coarsest`.
 std::vector<Claim> survey_claims(const Coding& coding, uint64_t message_bytes,
-                                 const ChunkSource& source, int64_t budget, int coarsest);
+                                 const ChunkSource& source, pack::RemoteChunk* remote,
+                                 int64_t budget, int coarsest);
 
 }  // namespace sluice

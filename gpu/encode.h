@@ -19,15 +19,12 @@ struct Coded {
 };
 
 SLUICE_GPU Plan widen(Plan plan) {
-  if (plan.mapping == Mapping::grid64 && !plan.exact) {
-    plan.mapping = Mapping::wide_grid64;
-    return plan;
-  }
-  const Mapping bits = plan.mapping == Mapping::grid32 ? Mapping::bits32 : Mapping::bits64;
-  return {bits, false, plan.lag, 0, plan.row, 0};
+  plan.mapping = pack::wider_than(plan.mapping, plan.exact);
+  return pack::is_grid(plan.mapping) ? plan : Plan{plan.mapping, false, plan.lag, 0, plan.row, 0};
 }
 
 // As ChunkCoder::code(): tries wider mappings while a grid leaves too much to escapes.
+template <Mappings kMappings>
 SLUICE_GPU Coded code_chunk(const EncodeJob& job, u32 index, const u8* chunk, u32 bytes,
                             u8* payload) {
   const ChunkPlan chosen =
@@ -38,8 +35,9 @@ SLUICE_GPU Coded code_chunk(const EncodeJob& job, u32 index, const u8* chunk, u3
   Coded best;
   Plan plan = chosen.plan;
   for (bool last = job.plan_given;;) {
-    const Packed packed = encode_payload(job.work, job.chunks.special, plan, chunk, bytes, payload,
-                                         room, block_notes<EncodeNotes>().tiles);
+    const Packed packed =
+        encode_payload<kMappings>(job.work, job.chunks.special, plan, chunk, bytes, payload, room,
+                                  block_notes<EncodeNotes>().tiles);
     if (job.plan_given && thread() == 0) {
       job.work.outcome->payload_bytes = packed.bytes;
       job.work.outcome->listed = packed.listed;
@@ -63,7 +61,8 @@ SLUICE_GPU Header header_for(const EncodeJob& job, const Coded& coded, u32 bytes
   header.frame_bytes = frame_length(coded.bytes == 0 ? bytes : coded.bytes);
   if (coded.bytes == 0) return header;
   header.codec = FrameCodec::pack;
-  header.mapping = coded.plan.mapping;
+  header.mapping =
+      static_cast<Mapping>(pack::mapping_number({coded.plan.mapping, {}, 0, coded.plan.digits}));
   header.lag = coded.plan.lag;
   header.row = coded.plan.row;
   header.exponent = coded.plan.exponent;
@@ -87,11 +86,12 @@ SLUICE_GPU u64 find_start(const u64* notices, u32 index) {
   }
 }
 
+template <Mappings kMappings>
 SLUICE_GPU void encode_frame(const EncodeJob& job, u32 index) {
   const u8* chunk = job.chunks.values + u64{index} * kChunk;
   const u32 bytes = chunk_length(job.chunks.bytes, index);
   u8* frame = job.work.scratch[block()].frame;
-  const Coded coded = code_chunk(job, index, chunk, bytes, frame + kHeaderBytes);
+  const Coded coded = code_chunk<kMappings>(job, index, chunk, bytes, frame + kHeaderBytes);
   const Header header = header_for(job, coded, bytes);
   u64* notices = job.work.board->frame_ends;
   if (thread() == 0) {
@@ -122,15 +122,19 @@ SLUICE_GPU void encode_frame(const EncodeJob& job, u32 index) {
   }
 }
 
-SLUICE_GPU void run(const EncodeJob& job) {
+template <Mappings kMappings>
+SLUICE_GPU void encode_frames(const EncodeJob& job) {
   Board& board = *job.work.board;
   for (u32 i = thread(); block() == 0 && i < job.segments; i += threads()) board.segments[i] = {};
   for (;;) {
     const u32 index =
         draw_ticket(&board.tickets, job.chunks.count + blocks(), block_notes<EncodeNotes>().ticket);
     if (index >= job.chunks.count) return;
-    encode_frame(job, index);
+    encode_frame<kMappings>(job, index);
   }
 }
+
+SLUICE_GPU void run(const EncodeJob& job) { encode_frames<Mappings::common>(job); }
+SLUICE_GPU void run(const FullEncodeJob& job) { encode_frames<Mappings::all>(job); }
 
 }  // namespace sluice::gpu

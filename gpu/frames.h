@@ -37,18 +37,35 @@ SLUICE_GPU u32 chunk_length(u64 bytes, u32 chunk) {
   return static_cast<u32>(least<u64>(kChunk, bytes - u64{chunk} * kChunk));
 }
 
+// `header.mapping` is the number that a frame holds, which for a tapered grid is no Mapping.
+SLUICE_GPU bool read_plan(const Header& header, Plan& plan) {
+  pack::Parameters read;
+  const bool known = pack::read_mapping_number(static_cast<u8>(header.mapping), header.type, read);
+  plan = {read.mapping,
+          false,
+          header.lag,
+          0,
+          header.row,
+          header.exponent,
+          static_cast<u8>(read.digits)};
+  return known;
+}
+
 SLUICE_GPU bool sound_pack(const Header& header) {
-  const size_t width = pack::element_bytes(header.mapping);
-  if (header.mapping > pack::Mapping::wide_grid64 || header.lag > pack::kMaxLag) return false;
+  Plan plan;
+  if (!read_plan(header, plan) || header.lag > pack::kMaxLag) return false;
   if (header.row != 0 && (header.row < pack::kMinRow || header.row > pack::kMaxRow)) return false;
-  if (!pack::is_grid(header.mapping)) return header.exponent == 0 && header.bound == 0;
-  return width == width_of(header.type) && header.exponent >= pack::min_exponent(width) &&
+  if (!pack::is_grid(plan.mapping)) return header.exponent == 0 && header.bound == 0;
+  const size_t width = pack::element_bytes(plan.mapping);
+  return pack::type_of(plan.mapping) == header.type &&
+         header.exponent >= pack::min_exponent(width) &&
          header.exponent <= pack::max_exponent(width) && header.bound < u64{0x7ff} << 52;
 }
 
 // What parse_header() accepts, except for empty chunks.
 SLUICE_GPU bool sound(const Header& header) {
-  if (header.magic != kMagic || header.version != kVersion || header.type > Type::f64) return false;
+  if (header.magic != kMagic || header.version != kVersion || header.type > Type::bf16)
+    return false;
   if (header.checksum > 1 || (header.checksum == 0 && header.crc != 0)) return false;
   if (header.raw_bytes == 0 || header.raw_bytes > kChunk) return false;
   const u32 stored_bytes = frame_length(header.raw_bytes);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/gpu.h"
+#include "engine/pack/word_sample.h"
 #include "gpu/layer.h"
 
 namespace sluice::gpu {
@@ -73,6 +74,7 @@ struct Board {
   u64 frame_ends[kMostChunks];
   ChunkPlan plans[kMostChunks];
   Span spans[kMostSpans];
+  Range chunk_ranges[kMostChunks];
 };
 
 inline constexpr u32 kMostRangeBlocks = 512;
@@ -83,8 +85,10 @@ struct Outcome {
   double bound;
   PlannerMemory memory;
   u32 payload_bytes, listed;  // under a given plan
-  u32 refused;                // by the decoder
-  u32 met_huffman;            // frames, which a DecodeJob passes over
+  u32 row;
+  u32 uncommon;     // the decoder met a mapping that it is not built for
+  u32 refused;      // by the decoder
+  u32 met_huffman;  // frames, which a DecodeJob passes over
   Range ranges[kMostRangeBlocks];
 };
 
@@ -153,6 +157,29 @@ struct RangeJob {
   Workspace work;
   Chunks chunks;
 };
+
+// A block for each chunk, which leaves its range on the board.
+struct ChunkRangeJob : RangeJob {};
+
+// One block finds the range of a chunk, and gathers runs of 32 elements.
+struct SampleJob : RangeJob {
+  u8* runs;
+  u32 count;
+  u32 starts[pack::kMostSampleRuns];
+};
+
+// One block searches a chunk for its row.
+struct RowJob : RangeJob {
+  u32 lag, longest;
+};
+
+// These three take all mappings, and the jobs that they extend only the common ones.
+struct FullPlanJob : PlanJob {
+  Special as_f32;  // what the search for rows takes as missing in a 16-bit type
+  int digits;      // of tapered grids, which need a ChunkRangeJob first; or negative
+};
+struct FullEncodeJob : EncodeJob {};
+struct FullDecodeJob : DecodeJob {};
 
 // Of the segment that holds a chunk, counted from the start of the message.
 constexpr u64 segment_of(u64 chunk) { return chunk < kSecondSearch ? 0 : 1 + chunk / kSearchEvery; }

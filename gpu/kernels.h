@@ -11,4 +11,8 @@
 #define SLUICE_FOR_EACH_JOB(X)                                                  \
   X(PlanJob)                                                                    \
   X(EncodeJob) X(ScanJob) X(IndexJob) X(DecodeJob) X(RangeJob) X(CodeTablesJob) \
-      X(HuffmanDecodeJob)
+      X(HuffmanDecodeJob) SLUICE_FOR_EACH_MODE_JOB(X)
+
+// For the 16-bit types, `pwrel` and `ratio:N`.
+#define SLUICE_FOR_EACH_MODE_JOB(X) \
+  X(ChunkRangeJob) X(SampleJob) X(RowJob) X(FullPlanJob) X(FullEncodeJob) X(FullDecodeJob)

@@ -14,10 +14,12 @@ constexpr size_t kFirstBatch = 8;
 constexpr size_t kLargestBatch = 128;
 // Up to so many bytes, a kernel writes frames to the host faster than a copy can be started.
 constexpr size_t kLargestDirectWrite = kFirstBatch * kChunk;
+constexpr u32 kRangeWarps = 16;
 constexpr u32 kLongestWalk = 8;       // frames
 constexpr size_t kLengthOffset = 12;  // of a frame's length in its header
 constexpr size_t kCodecOffset = 3;
 constexpr u8 kHuffmanCodec = 2;
+constexpr size_t kMappingOffset = 6;
 constexpr size_t kLongestFrame = kChunk + kFrameHeaderBytes;
 
 const u8* start_of(Bytes bytes) { return reinterpret_cast<const u8*>(bytes.data()); }
@@ -37,14 +39,14 @@ bool in_reach(const Context& context, const Placed<Span>& buffer, size_t alignme
 }
 
 template <class Real>
-Special special_of(const FillValues& fill) {
-  const SpecialValues<Real> values(fill);
+Special special_of(const FillValues& fill, Type type = Type::bytes) {
+  const SpecialValues<Real> values(fill, type);
   return {values.too_large, {values.fills[0], values.fills[1], values.fills[2], values.fills[3]}};
 }
 
 Chunks chunks_at(const u8* values, size_t bytes, Type type, const FillValues& fill) {
   return {values, bytes, chunks_in(bytes), type,
-          type == Type::f64 ? special_of<double>(fill) : special_of<float>(fill)};
+          type == Type::f64 ? special_of<double>(fill) : special_of<float>(fill, type)};
 }
 
 // A run of whole chunks.
@@ -127,13 +129,40 @@ void launch_encoder(Context& context, const GpuMessage& message, const PlannerMe
   const auto segments = static_cast<u32>(segment_of(memory.chunks + chunks.count - 1) -
                                          segment_of(memory.chunks) + 1);
   const runtime::Shape shape = context.coder_shape(chunks.count);
-  runtime::launch(PlanJob{context.work, chunks, special_of<float>({}), special_of<double>({}),
-                          memory, message.bytes, message.exponent.value_or(0),
-                          message.exponent.has_value(), message.shape_given},
+  const PlanJob plan{context.work,
+                     chunks,
+                     special_of<float>({}),
+                     special_of<double>({}),
+                     memory,
+                     message.bytes,
+                     message.exponent.value_or(0),
+                     message.exponent.has_value(),
+                     message.shape_given};
+  const EncodeJob encode{context.work,     chunks, frames, room, segments,
+                         message.checksum, false,  {},     0};
+  const bool tapers = message.digits && message.exponent;
+  if (!tapers && !is_half(message.type)) {
+    runtime::launch(plan, context.planner_shape(segments), context.code);
+    runtime::launch(encode, shape, context.code);
+    return;
+  }
+  if (tapers) {
+    runtime::launch(ChunkRangeJob{{context.work, chunks}}, {chunks.count, kRangeWarps, kNotesBytes},
+                    context.code);
+  }
+  runtime::launch(FullPlanJob{plan, special_of<float>(message.fill), message.digits.value_or(-1)},
                   context.planner_shape(segments), context.code);
-  runtime::launch(
-      EncodeJob{context.work, chunks, frames, room, segments, message.checksum, false, {}, 0},
-      shape, context.code);
+  runtime::launch(FullEncodeJob{encode}, shape, context.code);
+}
+
+// One chunk, where a kernel can read it.
+Chunks reach(Context& context, Source chunk, Type type, const FillValues& fill) {
+  if (in_reach(context, chunk, kValueAlignment)) {
+    return chunks_at(start_of(chunk.bytes), chunk.bytes.size(), type, fill);
+  }
+  u8* staged = context.stages[0].in.reserve(kChunk);
+  runtime::copy(chunk.bytes.data(), chunk.bytes.size(), staged, context.code);
+  return chunks_at(staged, chunk.bytes.size(), type, fill);
 }
 
 // Null if the frames are to go through a stage.
@@ -291,31 +320,87 @@ GpuFrames encode(Context& context, const GpuMessage& message, Source values, Tar
   return made;
 }
 
-pack::Packed encode(Context& context, const pack::Plan& plan, Bytes chunk, MutableBytes payload) {
-  u8* values = context.stages[0].in.reserve(kChunk);
+pack::Packed encode(Context& context, const pack::Plan& plan, Source chunk, size_t room,
+                    MutableBytes payload) {
   u8* frame = context.host_frames.reserve(kLongestFrame);
   const runtime::Shape shape = context.coder_shape(1);
-  const Type type = pack::element_bytes(plan.mapping) == 8 ? Type::f64 : Type::f32;
+  const Type type = pack::is_grid(plan.mapping) ? pack::type_of(plan.mapping) : Type::bytes;
   const Plan given{plan.mapping,
                    plan.exact,
                    static_cast<u8>(plan.predictor.lag),
                    static_cast<u8>(plan.coarse_tiles),
                    static_cast<u16>(plan.predictor.row),
-                   static_cast<int16_t>(plan.exponent)};
-  runtime::copy(chunk.data(), chunk.size(), values, context.code);
-  runtime::launch(EncodeJob{context.work, chunks_at(values, chunk.size(), type, plan.fill), frame,
-                            kLongestFrame, 0, false, true, given,
-                            static_cast<u32>(std::min<size_t>(payload.size(), kChunk))},
-                  shape, context.code);
+                   static_cast<int16_t>(plan.exponent),
+                   static_cast<u8>(plan.digits)};
+  const EncodeJob job{context.work,
+                      reach(context, chunk, type, plan.fill),
+                      frame,
+                      payload.empty() ? 0 : kLongestFrame,
+                      0,
+                      false,
+                      true,
+                      given,
+                      static_cast<u32>(std::min<size_t>(room, kChunk))};
+  if (is_common(plan.mapping)) {
+    runtime::launch(job, shape, context.code);
+  } else {
+    runtime::launch(FullEncodeJob{job}, shape, context.code);
+  }
   runtime::finish(context.code);
   const Outcome& outcome = *context.work.outcome;
-  std::memcpy(payload.data(), frame + kFrameHeaderBytes, outcome.payload_bytes);
+  if (!payload.empty())
+    std::memcpy(payload.data(), frame + kFrameHeaderBytes, outcome.payload_bytes);
   return {outcome.payload_bytes, outcome.listed};
 }
 
-bool decode(Context& context, Source frames, Target values, bool huffman) {
+Range sample(Context& context, const GpuChunk& chunk, std::span<const u32> starts,
+             MutableBytes mirror) {
+  SampleJob job{{context.work, reach(context, chunk.values, chunk.type, chunk.fill)},
+                context.host_frames.reserve(kLongestFrame),
+                static_cast<u32>(starts.size()),
+                {}};
+  std::ranges::copy(starts, job.starts);
+  runtime::launch(job, {1, kRangeWarps, kNotesBytes}, context.code);
+  runtime::finish(context.code);
+  const size_t width = width_of(chunk.type);
+  const size_t run_bytes = pack::kSampleRun * width;
+  for (size_t i = 0; i < starts.size(); ++i) {
+    std::memcpy(mirror.data() + starts[i] * width, job.runs + i * run_bytes, run_bytes);
+  }
+  return context.work.outcome->ranges[0];
+}
+
+size_t find_row(Context& context, const GpuChunk& chunk, size_t lag, size_t longest) {
+  Chunks values = reach(context, chunk.values, chunk.type, chunk.fill);
+  if (is_half(chunk.type)) values.special = special_of<float>(chunk.fill);
+  runtime::launch(RowJob{{context.work, values}, static_cast<u32>(lag), static_cast<u32>(longest)},
+                  context.planner_shape(1), context.code);
+  runtime::finish(context.code);
+  return context.work.outcome->row;
+}
+
+namespace {
+
+// A guess from the first frame, which saves a second pass if that would cross the bus.
+Mappings likely_mappings(Context& context, Source frames, Target values) {
+  if (frames.bytes.size() < kFrameHeaderBytes ||
+      (frames.place.on_device() && values.place.on_device())) {
+    return Mappings::common;
+  }
+  const u8* header = start_of(frames.bytes);
+  if (frames.place.on_device()) {
+    u8* fetched = context.host_frames.reserve(kFrameHeaderBytes);
+    runtime::copy(header, kFrameHeaderBytes, fetched, context.code);
+    runtime::finish(context.code);
+    header = fetched;
+  }
+  return is_common(static_cast<pack::Mapping>(header[kMappingOffset])) ? Mappings::common
+                                                                       : Mappings::all;
+}
+
+bool decode_with(Mappings mappings, Context& context, Source frames, Target values, bool huffman) {
   Outcome& outcome = *context.work.outcome;
-  outcome.refused = outcome.met_huffman = 0;
+  outcome.refused = outcome.uncommon = outcome.met_huffman = 0;
   const IndexedFrames index = index_frames(context, frames, chunks_in(values.bytes.size()));
   if (index.starts == nullptr) return false;
   const bool direct = in_reach(context, values, kValueAlignment);
@@ -338,7 +423,11 @@ bool decode(Context& context, Source frames, Target values, bool huffman) {
                         batch.bytes(),
                         count};
     context.stopwatch.time(Step::code, batch.bytes(), context.code, [&] {
-      runtime::launch(job, shape, context.code);
+      if (mappings == Mappings::common) {
+        runtime::launch(job, shape, context.code);
+      } else {
+        runtime::launch(FullDecodeJob{job}, shape, context.code);
+      }
       if (huffman && may_hold_huffman(context, index, job, direct)) {
         launch_huffman_decoder(context, job);
       }
@@ -351,6 +440,15 @@ bool decode(Context& context, Source frames, Target values, bool huffman) {
   runtime::finish(direct ? context.code : context.out);
   context.stopwatch.report(context.decoding);
   return outcome.refused == 0 && (huffman || outcome.met_huffman == 0);
+}
+
+}  // namespace
+
+bool decode(Context& context, Source frames, Target values, bool unproven) {
+  const Mappings first = unproven ? likely_mappings(context, frames, values) : Mappings::common;
+  if (decode_with(first, context, frames, values, unproven)) return true;
+  return unproven && context.work.outcome->uncommon != 0 &&
+         decode_with(Mappings::all, context, frames, values, unproven);
 }
 
 }  // namespace sluice::gpu

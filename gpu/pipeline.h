@@ -9,7 +9,11 @@ namespace sluice::gpu {
 // As the calls of Gpu.
 Range find_range(Context& context, Source values, Type type, const FillValues& fill);
 GpuFrames encode(Context& context, const GpuMessage& message, Source values, Target frames);
-pack::Packed encode(Context& context, const pack::Plan& plan, Bytes chunk, MutableBytes payload);
-bool decode(Context& context, Source frames, Target values, bool huffman);
+pack::Packed encode(Context& context, const pack::Plan& plan, Source chunk, size_t room,
+                    MutableBytes payload);
+Range sample(Context& context, const GpuChunk& chunk, std::span<const u32> starts,
+             MutableBytes mirror);
+size_t find_row(Context& context, const GpuChunk& chunk, size_t lag, size_t longest);
+bool decode(Context& context, Source frames, Target values, bool unproven);
 
 }  // namespace sluice::gpu

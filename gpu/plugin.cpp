@@ -16,6 +16,8 @@ int gpu_for(Place first, Place second = {}) {
   return first.on_device() ? first.gpu : second.on_device() ? second.gpu : own_gpu();
 }
 
+Lease lease_for(const GpuChunk& chunk) { return {gpu_for(chunk.values.place), chunk.after}; }
+
 class Plugin final : public Gpu {
  public:
   [[nodiscard]] std::string description() const override {
@@ -59,22 +61,31 @@ class Plugin final : public Gpu {
                        values, frames);
   }
 
-  [[nodiscard]] pack::Packed encode(const pack::Plan& plan, Bytes chunk,
+  [[nodiscard]] pack::Packed encode(const pack::Plan& plan, const GpuChunk& chunk, size_t room,
                                     MutableBytes payload) const override {
-    return gpu::encode(Lease(own_gpu(), {}).for_kernels(), plan, chunk, payload);
+    return gpu::encode(lease_for(chunk).for_kernels(), plan, chunk.values, room, payload);
   }
 
-  [[nodiscard]] bool decode(Source frames, Target values, bool huffman,
+  [[nodiscard]] Range sample(const GpuChunk& chunk, std::span<const uint32_t> starts,
+                             MutableBytes mirror) const override {
+    return gpu::sample(lease_for(chunk).for_kernels(), chunk, starts, mirror);
+  }
+
+  [[nodiscard]] size_t find_row(const GpuChunk& chunk, size_t lag, size_t longest) const override {
+    return gpu::find_row(lease_for(chunk).for_kernels(), chunk, lag, longest);
+  }
+
+  [[nodiscard]] bool decode(Source frames, Target values, bool unproven,
                             AfterStream after) const override {
     return gpu::decode(Lease(gpu_for(values.place, frames.place), after).for_kernels(), frames,
-                       values, huffman);
+                       values, unproven);
   }
 };
 
 }  // namespace
 }  // namespace sluice::gpu
 
-extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_2() {
+extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_3() {
   static const sluice::gpu::Plugin plugin;
   return &plugin;
 }

@@ -47,17 +47,21 @@ Planner::Planner(Type type, const FillValues& fill, const std::vector<uint64_t>&
   if (run >= kMinRow && run <= kMaxRow) row_bytes_ = run * width_of(type);
 }
 
-void Planner::look_at(Bytes chunk) {
+void Planner::look_at(Bytes chunk, RemoteChunk* remote) {
   chunk_ = chunk;
+  remote_ = remote;
+  range_ = remote == nullptr ? std::nullopt : remote->fetch_samples(usable_row(width_of(type_)));
   search_due_ |=
       chunks_ % kSearchEvery == 0 || (chunks_ == kSecondSearch && last_.predictor.row == 0);
   ++chunks_;
   if (type_ == Type::f32) survey<float>();
   if (type_ == Type::f64) survey<double>();
-  if (!digits_) return;
-  Range range;
-  extend_range(range, chunk, type_, fill_);
-  top_step_ = top_step(range.min, range.max, *digits_, width_of(type_));
+  if (digits_) top_step_ = top_step(range().min, range().max, *digits_, width_of(type_));
+}
+
+const Range& Planner::range() {
+  if (!range_) extend_range(range_.emplace(), chunk_, type_, fill_);
+  return *range_;
 }
 
 bool Planner::learns_from_next() const {
@@ -153,12 +157,25 @@ void Planner::search_row(const Plan& plan) {
   if (message_bytes_ < kChunkBytes / 2) return;
   // The search is kept to a few percent of the time that the message takes.
   const size_t longest = std::min(message_bytes_ / 128, chunk_.size() / width / 4);
-  std::vector<uint32_t> widened(is_half(type_) ? chunk_.size() / width : 0);
-  if (is_half(type_)) widen_all(type_, chunk_, widened.data());
-  const size_t row = is_half(type_) ? find_row({{Mapping::bits32}, fill_},
-                                               std::as_bytes(std::span(widened)), fields_, longest)
-                                    : find_row(plan, chunk_, fields_, longest);
-  if (row != 0) row_bytes_ = row * width;
+  std::optional<size_t> row;
+  if (remote_ != nullptr)
+    row = remote_->find_row(is_half(type_) ? fill_ : plan.fill, fields_, longest);
+  if (!row) row = find_row_here(plan, longest);
+  if (*row == 0) return;
+  row_bytes_ = *row * width;
+  if (remote_ != nullptr) remote_->fetch_samples(usable_row(width));
+}
+
+size_t Planner::find_row_here(const Plan& plan, size_t longest) const {
+  if (!is_half(type_)) return find_row(plan, chunk_, fields_, longest);
+  std::vector<uint32_t> widened(chunk_.size() / 2);
+  widen_all(type_, chunk_, widened.data());
+  return find_row({{Mapping::bits32}, fill_}, std::as_bytes(std::span(widened)), fields_, longest);
+}
+
+size_t Planner::usable_row(size_t width) const {
+  const size_t row = row_bytes_ / width;
+  return row < kMinRow || row > kMaxRow || 2 * row > chunk_.size() / width ? 0 : row;
 }
 
 Estimate Planner::choose_predictor(const Plan& plan) {
@@ -170,8 +187,7 @@ Estimate Planner::choose_predictor(const Plan& plan) {
     search_row(plan);
   }
   search_due_ = false;
-  size_t row = row_bytes_ / width;
-  if (row < kMinRow || row > kMaxRow || 2 * row > chunk_.size() / width) row = 0;
+  const size_t row = usable_row(width);
   const WordSample sample(plan, chunk_, row);
   Estimate best{plan, SIZE_MAX, sample.escapes()};
   const auto consider = [&](Predictor predictor) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "engine/frame.h"
-#include "engine/pack/format.h"
+#include "engine/pack/codec.h"
 #include "engine/range.h"
 
 namespace sluice::pack {
@@ -25,6 +25,20 @@ std::optional<int> exponent_for(const Mode& mode, const Range& range, size_t wid
 // The plan to try when a grid left too many values to escapes.
 Plan widen(Plan plan);
 
+// A chunk that lies on a device; the planner sees a mirror that holds only what was fetched.
+// A call that gives nothing has fetched all of it, and leaves the work to the CPU.
+class RemoteChunk {
+ public:
+  // Fetches what the survey reads, and samples with this row or none. Gives the chunk's range.
+  virtual std::optional<Range> fetch_samples(size_t row) = 0;
+  virtual std::optional<size_t> find_row(const FillValues& fill, size_t lag, size_t longest) = 0;
+  // As encode(), but writes nothing.
+  virtual std::optional<Packed> measure(const Plan& plan, size_t room) = 0;
+
+ protected:
+  ~RemoteChunk() = default;
+};
+
 // Plans the chunks of one message, in order.
 class Planner {
  public:
@@ -33,7 +47,11 @@ class Planner {
           uint64_t message_bytes, double pwrel = 0);
 
   // Makes `chunk` the one to plan.
-  void look_at(Bytes chunk);
+  void look_at(Bytes chunk, RemoteChunk* remote = nullptr);
+
+  [[nodiscard]] RemoteChunk* remote() const { return remote_; }
+  // Of the chunk's values.
+  const Range& range();
 
   // Whether planning the next chunk may change later plans. If not, skip() can take its place.
   [[nodiscard]] bool learns_from_next() const;
@@ -56,6 +74,8 @@ class Planner {
   [[nodiscard]] Plan lossless_plan() const;
   Estimate choose_predictor(const Plan& plan);
   void search_row(const Plan& plan);
+  [[nodiscard]] size_t find_row_here(const Plan& plan, size_t longest) const;
+  [[nodiscard]] size_t usable_row(size_t width) const;
 
   Type type_;
   FillValues fill_;
@@ -66,6 +86,8 @@ class Planner {
   uint64_t chunks_ = 0;
   bool search_due_ = false;
   Bytes chunk_;
+  RemoteChunk* remote_ = nullptr;
+  std::optional<Range> range_;
   Plan last_;
   std::optional<int> digits_;  // of a fraction, that `pwrel` needs
   int top_step_ = 0;           // the exponent that they allow at the chunk's largest value

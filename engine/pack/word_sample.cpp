@@ -21,10 +21,7 @@ WordSample::WordSample(const Plan& plan, Bytes chunk, size_t row)
     }
   }
   for (size_t run = 0; run < count / kSampleRun && elements_ >= row + kSampleRun; ++run) {
-    // Where it can be, a run is where the planner's survey has already been.
-    const size_t last = elements_ - kSampleRun;
-    size_t first = spread(run < runs_ ? run : run - runs_, runs_, last);
-    if (first < row) first = std::min(first + row, last);
+    const size_t first = run_start(run < runs_ ? run : run - runs_, runs_, elements_, row);
     const std::byte* from = chunk.data() + (run < runs_ ? first - row : first) * width;
     // Copies of a fixed size need no call.
     for (size_t i = 0; i < kSampleRun * width; i += kSampleRun * 2) {

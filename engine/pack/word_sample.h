@@ -14,6 +14,17 @@ constexpr size_t spread(size_t i, size_t parts, size_t limit) {
 
 constexpr size_t sample_runs(size_t chunk_bytes) { return chunk_bytes < kChunkBytes / 2 ? 8 : 16; }
 
+// Where a run starts that has another `row` elements before it.
+constexpr size_t run_start(size_t run, size_t runs, size_t elements, size_t row) {
+  const size_t last = elements - kSampleRun;
+  // Where it can be, a run is where the planner's survey has already been.
+  const size_t first = spread(run, runs, last);
+  return first < row ? std::min(first + row, last) : first;
+}
+
+// The survey's runs, a sample's with a row, and those above them.
+inline constexpr size_t kMostSampleRuns = 3 * sample_runs(kChunkBytes);
+
 class WordSample {
  public:
   // Also takes the elements `row` places earlier, unless that is 0.

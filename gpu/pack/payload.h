@@ -7,7 +7,10 @@
 
 namespace sluice::gpu {
 
-inline constexpr u32 kMostTiles = kChunk / 4 / kTile;
+constexpr u32 most_tiles(Mappings mappings) {
+  return kChunk / (mappings == Mappings::all ? 2 : 4) / kTile;
+}
+inline constexpr u32 kMostTiles = most_tiles(Mappings::all);
 // As on the CPU, a longer tile is malformed.
 inline constexpr u32 kLongestTile =
     2 * (2 + 4 * pack::kMaxLag + 4 * kTile + 2 * kDenseUnits) + 16 + 2 * pack::kGroups + 8 * kTile;
@@ -18,7 +21,7 @@ struct Tiling {
   SLUICE_GPU Tiling(Mapping mapping, u32 bytes)
       : width(width_in(mapping)),
         streams(static_cast<u32>(pack::streams_of(mapping))),
-        elements(width == 4 ? bytes / 4 : bytes / 8),
+        elements(elements_in(bytes, width)),
         tiles((elements + kTile - 1) / kTile),
         tail(bytes & (width - 1)) {}
 
@@ -58,6 +61,7 @@ SLUICE_GPU Escapes map_tile(const Special& special, const Plan& plan, u32 stream
   return escapes;
 }
 
+template <Mappings kMappings = Mappings::all>
 SLUICE_GPU Packed encode_payload(const Workspace& work, const Special& special, const Plan& plan,
                                  const u8* chunk, u32 bytes, u8* payload, u32 room,
                                  TileNotes& notes) {
@@ -75,7 +79,7 @@ SLUICE_GPU Packed encode_payload(const Workspace& work, const Special& special, 
     const u8* in = chunk + tiling.offset(tile);
     if (tiling.count(tile + warps()) == kTile) {
       const u8* next = in + tiling.offset(warps()) + 128 * lane();
-      prefetch(next);
+      if (kMappings == Mappings::common || 128 * lane() < tiling.offset(1)) prefetch(next);
       if (tiling.width == 8) prefetch(next + 128 * kLanes);
     }
     EscapeSection section;
@@ -86,7 +90,7 @@ SLUICE_GPU Packed encode_payload(const Workspace& work, const Special& special, 
       parked_units = units;
       if (stream == 1) copy_units(warp_words(), parked_units, parked);
       sync_warp();
-      section = {map_tile<Mappings::common>(special, plan, stream, tile, in, count), tiling.width};
+      section = {map_tile<kMappings>(special, plan, stream, tile, in, count), tiling.width};
       apply_rows<Direction::encode>(work, plan.row, stream, first * kTile, tiling.elements);
       if (count != 0) units = encode_stream(plan.lag, count);
     }
@@ -111,34 +115,41 @@ SLUICE_GPU Packed encode_payload(const Workspace& work, const Special& special, 
   return {2 * used + tiling.tail, listed};
 }
 
-// Where a payload's tiles end, in units. Lane k knows tiles k and k + 32.
+// Where a payload's tiles end, in units. Lane k knows tiles k, k + 32 and so on.
+template <u32 kParts>
 struct TileTable {
-  u32 ends[2];
+  u32 ends[kParts];
   bool sound = true;
 
   SLUICE_GPU TileTable(const u16* table, u32 tiles) {
     u32 used = tiles;
     SLUICE_UNROLL
-    for (u32 half = 0; half < 2; ++half) {
-      const u32 tile = half * kLanes + lane();
+    for (u32 part = 0; part < kParts; ++part) {
+      const u32 tile = part * kLanes + lane();
       const u32 bytes = tile < tiles ? table[tile] : 0;
       sound &= ballot(bytes % 2 != 0 || bytes > kLongestTile) == 0;
-      ends[half] = used + running_sum(bytes / 2);
-      used = shuffle(ends[half], kLanes - 1);
+      ends[part] = used + running_sum(bytes / 2);
+      used = shuffle(ends[part], kLanes - 1);
     }
   }
-  SLUICE_GPU u32 end(u32 tile) const { return shuffle(tile < kLanes ? ends[0] : ends[1], tile); }
+  SLUICE_GPU u32 end(u32 tile) const {
+    u32 own = ends[0];
+    SLUICE_UNROLL
+    for (u32 part = 1; part < kParts; ++part) own = tile < part * kLanes ? own : ends[part];
+    return shuffle(own, tile);
+  }
 };
 
 // Returns false, in some threads at least, if the payload is malformed.
+template <Mappings kMappings = Mappings::all>
 SLUICE_GPU bool decode_payload(const Workspace& work, const Plan& plan, const u8* payload,
                                u32 payload_bytes, u8* chunk, u32 bytes) {
   const Tiling tiling(plan.mapping, bytes);
   const u32 own_warp = uniform(warp());
   const u16* in = &at<u16>(payload);
   if (2 * tiling.tiles > payload_bytes) return false;
-  const TileTable table(in, tiling.tiles);
-  const u32 used = 2 * table.end(kMostTiles - 1);
+  const TileTable<most_tiles(kMappings) / kLanes> table(in, tiling.tiles);
+  const u32 used = 2 * table.end(most_tiles(kMappings) - 1);
   if (!table.sound || ((used + tiling.tail + 15) & ~15U) != payload_bytes) return false;
   u32* const parked = work.scratch[block()].first_stream[own_warp];
   bool sound = true;
@@ -164,7 +175,7 @@ SLUICE_GPU bool decode_payload(const Workspace& work, const Plan& plan, const u8
     if (reader.left != 0)
       sound &= pack::is_grid(plan.mapping) && escaped.read(reader, tiling.width);
     if (!sound) continue;
-    restore_tile<Mappings::common>(plan, parked, escaped, count, chunk + tiling.offset(tile));
+    restore_tile<kMappings>(plan, parked, escaped, count, chunk + tiling.offset(tile));
   }
   if (thread() < tiling.tail) chunk[bytes - tiling.tail + thread()] = payload[used + thread()];
   return sound;

@@ -3,11 +3,16 @@
 #pragma once
 
 #include "gpu/frames.h"
+#include "gpu/pack/full_plan.h"
 #include "gpu/pack/row_search.h"
 
 namespace sluice::gpu {
 
+template <class Job>
 class SegmentPlanner {
+  static constexpr bool kFull = std::is_same_v<Job, FullPlanJob>;
+  static constexpr Mappings kMappings = kFull ? Mappings::all : Mappings::common;
+
   struct Notes {
     RowNotes rows;
     u32 trials[kLanes];
@@ -15,7 +20,7 @@ class SegmentPlanner {
   };
 
  public:
-  SLUICE_GPU explicit SegmentPlanner(const PlanJob& job)
+  SLUICE_GPU explicit SegmentPlanner(const Job& job)
       : job_(job),
         notes_(block_notes<Notes>()),
         notices_(job.work.board->segments),
@@ -29,15 +34,12 @@ class SegmentPlanner {
     const auto first = static_cast<u32>(most(start, base) - base);
     const auto end =
         static_cast<u32>(least<u64>(segment_start(segment + 1) - base, job_.chunks.count));
-    search(chunk_at(first), start >= base, start == kSecondSearch);
+    search(first, start >= base, start == kSecondSearch);
     SLUICE_ROLLED
     for (u32 i = first + warp(); i < end; i += warps()) {
       const Chunk chunk = chunk_at(i);
       ChunkPlan chosen{{}, 0, true};
-      if (worth_coding(chunk)) {
-        chosen = choose_predictor(job_.chunks.special, mapping_for(chunk), chunk, memory_.fields,
-                                  memory_.row_bytes);
-      }
+      if (worth_coding(chunk)) chosen = estimate(mapping_for(chunk, i), chunk).verdict(chunk);
       if (lane() != 0) continue;
       job_.work.board->plans[i] = chosen;
       job_.work.board->frame_ends[i] = 0;
@@ -52,10 +54,23 @@ class SegmentPlanner {
     return {job_.chunks.values + u64{i} * kChunk, chunk_length(job_.chunks.bytes, i)};
   }
 
-  SLUICE_GPU Plan mapping_for(Chunk chunk) const {
-    if (job_.chunks.type == Type::f32) return survey<u32>(job_, chunk);
-    if (job_.chunks.type == Type::f64) return survey<u64>(job_, chunk);
-    return {memory_.mapping, false, 0, 0, 0, 0};
+  SLUICE_GPU Plan mapping_for(Chunk chunk, [[maybe_unused]] u32 index) const {
+    if constexpr (kFull) {
+      return full_mapping(job_, chunk, index);
+    } else {
+      if (job_.chunks.type == Type::f32) return survey<u32>(job_, chunk);
+      if (job_.chunks.type == Type::f64) return survey<u64>(job_, chunk);
+      return plan_for(memory_.mapping);
+    }
+  }
+
+  SLUICE_GPU Estimate estimate(const Plan& plan, Chunk chunk) const {
+    if constexpr (kFull) {
+      return full_estimate(job_.chunks, plan, chunk, memory_);
+    } else {
+      return choose_predictor<kMappings>(job_.chunks.special, plan, chunk, memory_.fields,
+                                         memory_.row_bytes);
+    }
   }
 
   // Gives each warp some trials, and returns the first of those that expect the fewest bytes.
@@ -76,14 +91,14 @@ class SegmentPlanner {
     constexpr u32 kLags = 8;
     const u32 best = best_of(3 * kLags, [&](u32 k) {
       const Plan plan{static_cast<Mapping>(k / kLags), false, 0, 0, 0, 0};
-      return bytes_with_lag(job_.chunks.special, plan, chunk, 1 + k % kLags);
+      return bytes_with_lag<kMappings>(job_.chunks.special, plan, chunk, 1 + k % kLags);
     });
     return static_cast<Mapping>(best / kLags);
   }
 
   SLUICE_GPU u32 best_lag(const Plan& plan, Chunk chunk) {
     return 1 + best_of(job_.message_bytes < kChunk ? 6 : pack::kMaxLag, [&](u32 k) {
-             return bytes_with_lag(job_.chunks.special, plan, chunk, 1 + k);
+             return bytes_with_lag<kMappings>(job_.chunks.special, plan, chunk, 1 + k);
            });
   }
 
@@ -92,6 +107,19 @@ class SegmentPlanner {
     const u32 limit = least(chunk.elements(width_in(plan.mapping)) / 4, kLongestSearch);
     const auto longest = static_cast<u32>(least<u64>(job_.message_bytes / 128, limit));
     return longest - longest % pack::kBatch;
+  }
+
+  template <class Use>
+  SLUICE_GPU void with_row_search(const Plan& plan, Chunk chunk, u32 longest, Use use) const {
+    const Type type = job_.chunks.type;
+    if constexpr (kFull) {
+      if (is_half(type)) return use(RowSearch<u16>{chunk, longest, type}, job_.as_f32);
+    }
+    const bool narrow = width_in(plan.mapping) == 4;
+    const Special& standard = narrow ? job_.standard32 : job_.standard64;
+    const Special& special = pack::is_grid(plan.mapping) ? job_.chunks.special : standard;
+    if (narrow) return use(RowSearch<u32>{chunk, longest, type}, special);
+    use(RowSearch<u64>{chunk, longest, type}, special);
   }
 
   // Posts what this segment found, or 0, and returns the latest finding up to here.
@@ -106,22 +134,22 @@ class SegmentPlanner {
 
   // Brings memory_ up to this segment. The second search counts only if the chunk before it had no
   // use for a row, but starts before that is known.
-  SLUICE_GPU void search(Chunk chunk, bool due, bool second) {
+  SLUICE_GPU void search(u32 index, bool due, bool second) {
+    const Chunk chunk = chunk_at(index);
     due &= worth_coding(chunk);
     Plan plan{};
     u32 lag = 1;
     u32 longest = 0;
     if (due) {
-      if (job_.chunks.type == Type::bytes) memory_.mapping = likeliest_mapping(chunk);
-      plan = mapping_for(chunk);
+      if (!kFull && job_.chunks.type == Type::bytes) memory_.mapping = likeliest_mapping(chunk);
+      plan = mapping_for(chunk, index);
       if (!job_.shape_given) longest = longest_row(plan, chunk);
     }
     const u32 width = width_in(plan.mapping);
-    const Special& standard = width == 4 ? job_.standard32 : job_.standard64;
-    const Special& special = pack::is_grid(plan.mapping) ? job_.chunks.special : standard;
     if (longest != 0) {
-      if (width == 4) RowSearch<u32>{chunk, longest}.score(special, notes_.rows);
-      if (width == 8) RowSearch<u64>{chunk, longest}.score(special, notes_.rows);
+      with_row_search(plan, chunk, longest, [&](const auto& rows, const Special& special) {
+        rows.score(special, notes_.rows);
+      });
     }
     if (due && !job_.shape_given) lag = best_lag(plan, chunk);
     if (due && second) {
@@ -132,9 +160,9 @@ class SegmentPlanner {
     memory_.fields = latest(&SegmentNotices::fields, due && lag > 1 ? lag : 0, memory_.fields);
     u32 row = 0;
     if (due && longest != 0) {
-      row = width == 4
-                ? RowSearch<u32>{chunk, longest}.choose(special, memory_.fields, notes_.rows)
-                : RowSearch<u64>{chunk, longest}.choose(special, memory_.fields, notes_.rows);
+      with_row_search(plan, chunk, longest, [&](const auto& rows, const Special& special) {
+        row = rows.choose(special, memory_.fields, notes_.rows);
+      });
     }
     memory_.row_bytes = latest(&SegmentNotices::row_bytes, row * width, memory_.row_bytes);
   }
@@ -151,7 +179,7 @@ class SegmentPlanner {
     if (end == job_.chunks.count) job_.work.outcome->memory = memory;
   }
 
-  const PlanJob& job_;
+  const Job& job_;
   Notes& notes_;
   SegmentNotices* notices_;
   u32 index_;
@@ -159,5 +187,6 @@ class SegmentPlanner {
 };
 
 SLUICE_GPU void run(const PlanJob& job) { SegmentPlanner(job).run(); }
+SLUICE_GPU void run(const FullPlanJob& job) { SegmentPlanner(job).run(); }
 
 }  // namespace sluice::gpu

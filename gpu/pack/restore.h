@@ -8,9 +8,8 @@ namespace sluice::gpu {
 template <Mapping kMapping>
 struct Restorer {
   static constexpr size_t kWidth = pack::element_bytes(kMapping);
-  using RealBits = std::conditional_t<kWidth == 8, u64, u32>;
-  using Bits = std::conditional_t<kWidth == 2, u16, RealBits>;
-  using Real = typename Format<RealBits>::Real;
+  using Bits = std::conditional_t<kWidth == 2, u16, std::conditional_t<kWidth == 4, u32, u64>>;
+  using Real = typename Format<RealBits<Bits>>::Real;
   static constexpr u32 kEach = 16 / sizeof(Bits);  // so that the lanes write side by side
   static constexpr u32 kStep = kEach * kLanes;
   using Elements = Several<Bits, kEach>;
@@ -49,12 +48,13 @@ struct Restorer {
 
   SLUICE_GPU Real value_of(u32 first, u32 last) const {
     if constexpr (pack::is_tapered(kMapping)) {
-      const auto word = static_cast<RealBits>(joined(first, pack::is_wide(kMapping) ? last : 0));
+      const auto word =
+          static_cast<RealBits<Bits>>(joined(first, pack::is_wide(kMapping) ? last : 0));
       return pack::Taper<Real>(exponent, digits).value_of(word);
     } else {
       auto q = static_cast<Real>(static_cast<int32_t>(first));
       if constexpr (kMapping == Mapping::wide_grid64) q += static_cast<int32_t>(last) * 0x1p32;
-      return q * Format<RealBits>::power(exponent);
+      return q * Format<RealBits<Bits>>::power(exponent);
     }
   }
 

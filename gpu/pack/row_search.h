@@ -16,14 +16,16 @@ struct RowNotes {
   u32 rows[kLanes];
 };
 
-template <class Bits>
+template <class Element>
 struct RowSearch {
+  using Bits = RealBits<Element>;
   using F = Format<Bits>;
   using Real = typename F::Real;
   static constexpr u32 kProbes = pack::kProbes;
 
   Chunk chunk;
   u32 longest;
+  Type type;
 
   // The part that does not depend on the lag.
   SLUICE_GPU void score(const Special& special, RowNotes& notes) const {
@@ -74,9 +76,10 @@ struct RowSearch {
   }
 
  private:
-  SLUICE_GPU u32 count() const { return chunk.elements(sizeof(Bits)); }
+  SLUICE_GPU u32 count() const { return chunk.elements(sizeof(Element)); }
   SLUICE_GPU u32 stretches() const { return longest / kLanes - 1; }
-  SLUICE_GPU Real value(u32 i) const { return at<Real>(chunk.values, i); }
+  SLUICE_GPU Bits bits_at(u32 i) const { return real_bits(type, at<Element>(chunk.values, i)); }
+  SLUICE_GPU Real value(u32 i) const { return as<Real>(bits_at(i)); }
   SLUICE_GPU static Bits magnitude(Real real) { return as<Bits>(real) & F::kMagnitude; }
   SLUICE_GPU static Real absolute(Real real) { return as<Real>(magnitude(real)); }
   SLUICE_GPU static u32 top_bits(Real real) {
@@ -91,8 +94,8 @@ struct RowSearch {
     for (u32 back = 0; back < kTries; ++back) {
       const u32 attempt = lane() % kProbes * kTries + kTries - 1 - back;
       const auto i = static_cast<u32>(first + pack::spread(attempt, kProbes * kTries, end - first));
-      const Bits bits = at<Bits>(chunk.values, i);
-      const bool moves = bits != at<Bits>(chunk.values, i - 1);
+      const Bits bits = bits_at(i);
+      const bool moves = bits != bits_at(i - 1);
       if (back == 0 || (moves && !F::missing(special, bits))) chosen = i;
     }
     return chosen;
@@ -125,5 +128,22 @@ struct RowSearch {
     return least(magnitude(error + slope * Real{0x1p-8}), F::kInfinity) >> 8;
   }
 };
+
+SLUICE_GPU void run(const RowJob& job) {
+  const Chunk chunk{job.chunks.values, static_cast<u32>(job.chunks.bytes)};
+  const u32 longest = least(job.longest, kLongestSearch) / pack::kBatch * pack::kBatch;
+  const auto find = [&](const auto& search) {
+    auto& notes = block_notes<RowNotes>();
+    search.score(job.chunks.special, notes);
+    sync_block();
+    return search.choose(job.chunks.special, job.lag, notes);
+  };
+  const Type type = job.chunks.type;
+  const u32 row = longest == 0        ? 0
+                  : type == Type::f32 ? find(RowSearch<u32>{chunk, longest, type})
+                  : type == Type::f64 ? find(RowSearch<u64>{chunk, longest, type})
+                                      : find(RowSearch<u16>{chunk, longest, type});
+  if (thread() == 0) job.work.outcome->row = row;
+}
 
 }  // namespace sluice::gpu

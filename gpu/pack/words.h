@@ -23,6 +23,7 @@ SLUICE_GPU u32 padded(u32 i) { return i + i / kLanes * 4; }
 SLUICE_GPU u32* lane_words() { return warp_words() + padded(kLanes * lane()); }
 
 SLUICE_GPU u32 width_in(Mapping mapping) { return static_cast<u32>(pack::element_bytes(mapping)); }
+SLUICE_GPU u32 elements_in(u32 bytes, u32 width) { return bytes >> (1 + width / 4); }
 SLUICE_GPU u32 rotated(u32 bits, u32 left) { return bits << left | bits >> (-left & 31); }
 
 template <class Bits>
@@ -50,6 +51,18 @@ struct Format {
     return (outside & (bits != 0)) | is_fill(special, bits);
   }
 };
+
+// The bits in which an element is judged: those of the equal f32 for a 16-bit type.
+template <class Element>
+SLUICE_GPU auto real_bits(Type type, Element element) {
+  if constexpr (sizeof(Element) == 2) {
+    return widen_half(type, element);
+  } else {
+    return element;
+  }
+}
+template <class Element>
+using RealBits = std::conditional_t<sizeof(Element) == 8, u64, u32>;
 
 // The mappings that are no grid.
 template <class Element>

@@ -2,12 +2,13 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <thread>
+#include <utility>
 
 #include "config/error.h"
 #include "engine/buffers.h"
 #include "engine/device.h"
-#include "engine/header.h"
 #include "sluice.h"
 #include "tests/engine/messages.h"
 #include "tests/gpu/emulated_gpu.h"
@@ -236,16 +237,141 @@ void expect_the_cpu_to_code(Coding coding, const Buffer& message) {
   }
 }
 
-TEST(Gpu, LeavesPwrelAndHalvesToTheCpu) {
-  const std::vector<float> values = terrain<float>(150'001);
-  expect_the_cpu_to_code({.type = Type::f32, .mode = {.pwrel = 1e-3}}, bytes_of(values));
-  expect_the_cpu_to_code({.type = Type::f64, .mode = {.rel = 1e-4, .pwrel = 1e-3}},
-                         bytes_of(terrain<double>(40'000)));
+// Any float type, with `pwrel` unless it has 16 bits, and often with other bounds too.
+Case uncommon_case(Random& random, size_t most_bytes) {
+  Case made = any_case(random, most_bytes);
+  Coding& coding = made.coding;
+  if (coding.type == Type::bytes || random() % 3 == 0) {
+    coding.type = random() % 2 == 0 ? Type::f16 : Type::bf16;
+    std::vector<float> values = random_field<float>(random, 1 + random() % (most_bytes / 2));
+    // Up to where an f16 may round to infinity.
+    const float scale = random() % 4 == 0 ? 1500 : 1;
+    for (float& value : values) value *= scale;
+    made.message = bytes_of(halves_of(coding.type, values));
+    if (random() % 8 == 0) made.message.pop_back();
+    if (coding.mode.abs > 0)
+      coding.mode.abs = std::ldexp(1.0, 17 - static_cast<int>(random() % 28));
+    if (coding.mode.rel > 0) coding.mode.rel = std::ldexp(1.0, -static_cast<int>(random() % 12));
+    if (random() % 2 == 0) return made;
+  }
+  const uint64_t digits = random() % (fraction_bits(coding.type) + 3);
+  coding.mode.pwrel = std::ldexp(0.7, -static_cast<int>(digits));
+  return made;
+}
+
+void expect_uncommon_cases(int count, size_t most_bytes) {
+  int shrunk = 0;
+  for (int seed = 0; seed < count && !testing::Test::HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed + most_bytes);
+    const Case made = uncommon_case(random, most_bytes);
+    const Route route{.frames = static_cast<Where>(seed % 2),
+                      .values_skew = seed % 5 == 0 ? 2U : 0};
+    shrunk += expect_as_on_cpu(made.coding, made.message, route) > 1.2 ? 1 : 0;
+  }
+  EXPECT_GT(shrunk, count / 4);
+}
+
+TEST(Gpu, CodesPwrelAndHalvesAsTheCpuDoes) {
+  expect_uncommon_cases(cases(20), 400);
+  expect_uncommon_cases(cases(50), 16'000);
+  expect_uncommon_cases(cases(3), 2 * kChunkBytes);
+}
+
+TEST(Gpu, RoundsEveryHalfAsTheCpuDoes) {
+  std::vector<uint16_t> all(1 << 16);
+  std::iota(all.begin(), all.end(), 0);
   for (const Type type : {Type::f16, Type::bf16}) {
-    for (const Mode mode : {Mode{}, Mode{.rel = 0.01}}) {
-      expect_the_cpu_to_code({.type = type, .mode = mode}, bytes_of(halves_of(type, values)));
+    for (const Mode mode : {Mode{}, Mode{.abs = 64}, Mode{.pwrel = 0.1}}) {
+      EXPECT_GT(expect_as_on_cpu({.type = type, .mode = mode}, bytes_of(all)), 1.1);
     }
   }
+}
+
+TEST(Gpu, DecodesTaperedFramesAfterOthers) {
+  const Buffer first = terrain_of(kChunkBytes);
+  Buffer frames = encode(kLossy, first).frames;
+  const Buffer second =
+      encode({.type = Type::f32, .mode = {.pwrel = 0.01}}, terrain_of(9000)).frames;
+  ASSERT_GT(read_frame_header(second).pwrel, 0);
+  frames.insert(frames.end(), second.begin(), second.end());
+  const Memory values(kChunkBytes + 9000, Where::device);
+  EXPECT_EQ(decode_buffer(frames, values.bytes(), DeviceKind::cuda), DeviceKind::cuda);
+  EXPECT_TRUE(same(values.fetch(), decode(frames)));
+}
+
+TEST(Gpu, DecodesPwrelAndHalvesFromHuffman) {
+  for (int seed = 0; seed < cases(15) && !HasFailure(); ++seed) {
+    Random random(seed);
+    Case made = uncommon_case(random, seed % 10 == 0 ? 2 * kChunkBytes : 16'000);
+    made.coding.codec = Codec::huffman;
+    const Buffer frames = encode(made.coding, made.message).frames;
+    const Memory values(made.message.size(), Where::device);
+    EXPECT_EQ(decode_buffer(frames, values.bytes(), DeviceKind::cuda), DeviceKind::cuda) << seed;
+    EXPECT_TRUE(same(values.fetch(), decode(frames))) << seed;
+  }
+}
+
+TEST(Gpu, KeepsUnprovenKernelsFromAuto) {
+  const std::vector<float> field = terrain<float>(9000);
+  for (const Case& made :
+       {Case{{.type = Type::f32, .mode = {.pwrel = 1e-2}}, bytes_of(field)},
+        Case{{.type = Type::f16, .mode = {.abs = 1}}, bytes_of(halves_of(Type::f16, field))}}) {
+    const Buffer expected = encode(made.coding, made.message).frames;
+    const Memory values(made.message, Where::device);
+    Buffer frames(expected.size());
+    BufferEncoder encoder(made.coding, values.bytes());
+    encoder.encode(frames);
+    EXPECT_TRUE(same(frames, expected));
+    EXPECT_EQ(encoder.totals().cuda_bytes, 0);
+    EXPECT_EQ(decode_buffer(frames, values.bytes()), DeviceKind::cpu);
+    EXPECT_TRUE(same(values.fetch(), decode(expected)));
+  }
+}
+
+TEST(Gpu, MeetsARatioAsTheCpuDoes) {
+  const int count = cases(12);
+  for (int seed = 0; seed < count && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const size_t most_bytes = seed % 12 < 2 ? 2 * kChunkBytes : 24'000;
+    Case made = seed % 2 == 0 ? any_case(random, most_bytes) : uncommon_case(random, most_bytes);
+    if (random() % 2 == 0) made.coding.mode = {};
+    made.coding.mode.ratio = 1.1 + static_cast<double>(random() % 100) / 8;
+    expect_as_on_cpu(made.coding, made.message, {.values_skew = seed % 3 == 0 ? 4U : 0, .run = 1});
+  }
+}
+
+TEST(Gpu, LeavesValuesInPlaceUnderARatio) {
+  if (emulated() == nullptr)
+    GTEST_SKIP() << "only the emulated GPU counts copies and fails on demand";
+  const Buffer message = terrain_of(kChunkBytes + 50'000);
+  Coding coding{.type = Type::f32, .mode = {.ratio = 7}};
+  const Buffer expected = encode(coding, message).frames;
+  coding.device = DeviceKind::cuda;
+  const Memory values(message, Where::device);
+  const auto bytes_on_gpu = [&] {
+    Buffer frames(expected.size());
+    BufferEncoder encoder(coding, values.bytes());
+    encoder.encode(frames);
+    EXPECT_TRUE(same(frames, expected));
+    return encoder.totals().cuda_bytes;
+  };
+  constexpr int kPlenty = 1000;
+  emulated()->copies = 0;
+  emulated()->launches_left = kPlenty;
+  EXPECT_EQ(bytes_on_gpu(), message.size());
+  EXPECT_EQ(emulated()->copies, 0);
+  const int launches = kPlenty - std::exchange(emulated()->launches_left, -1);
+  // The warning comes once in a process, and another test counts it.
+  const auto fail_part_way = [&] {
+    for (const int left : {0, 1, launches / 2, launches - 1}) {
+      emulated()->launches_left = left;
+      EXPECT_LT(bytes_on_gpu(), message.size());
+    }
+    std::_Exit(HasFailure() ? 1 : 0);
+  };
+  EXPECT_EXIT(fail_part_way(), testing::ExitedWithCode(0), "the CPU takes over");
 }
 
 TEST(Gpu, LeavesHuffmanToTheCpu) {
@@ -264,16 +390,6 @@ TEST(Gpu, FindsFramesThatHoldFrames) {
   EXPECT_LT(expect_as_on_cpu({}, message), 1);
 }
 
-// Damage can turn a frame into one of a kind that only the CPU decodes.
-bool needs_the_cpu(Bytes frames) {
-  while (!frames.empty()) {
-    const Header header = parse_header(frames);
-    if (is_half(header.type) || header.pack.mapping > pack::Mapping::wide_grid64) return true;
-    frames = frames.subspan(header.frame_bytes);
-  }
-  return false;
-}
-
 // Nothing if the frames are refused.
 std::optional<Buffer> try_to_decode(const Buffer& frames, size_t bytes, Where where,
                                     DeviceKind device) {
@@ -281,7 +397,7 @@ std::optional<Buffer> try_to_decode(const Buffer& frames, size_t bytes, Where wh
   const Memory out(bytes, where);
   try {
     const DeviceKind used = decode_buffer(in.bytes(), out.bytes(), device);
-    EXPECT_EQ(used, needs_the_cpu(frames) ? DeviceKind::cpu : device);
+    EXPECT_EQ(used, device);
   } catch (const Error& error) {
     EXPECT_NE(error.cause(), Cause::device) << error.what();
     return std::nullopt;
@@ -294,7 +410,7 @@ TEST(Gpu, JudgesDamagedFramesAsTheCpuDoes) {
   const int count = cases(300);
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     Random random(seed);
-    Case made = any_case(random, 20'000);
+    Case made = seed % 3 == 0 ? uncommon_case(random, 20'000) : any_case(random, 20'000);
     made.coding.checksum = seed % 8 == 0;
     Buffer frames = encode(made.coding, made.message).frames;
     const size_t reach = std::min<size_t>(frames.size(), size_t{32} << random() % 10);
