@@ -5,14 +5,14 @@
 
 namespace sluice::gpu {
 
-SLUICE_GPU Plan lossless_mapping(const Chunks& chunks, Chunk chunk) {
+SLUICE_GPU_CALL Plan lossless_mapping(const Chunks& chunks, Chunk chunk) {
   if (is_half(chunks.type)) return plan_for(Mapping::bits16);
   return chunks.type == Type::f32 ? Survey<u32>(chunks.special, chunk).lossless()
                                   : Survey<u64>(chunks.special, chunk).lossless();
 }
 
 // `index` counts the chunk among those of the job.
-SLUICE_GPU Plan full_mapping(const FullPlanJob& job, Chunk chunk, u32 index) {
+SLUICE_GPU_CALL Plan full_mapping(const FullPlanJob& job, Chunk chunk, u32 index) {
   const Type type = job.chunks.type;
   if (!job.lossy) return lossless_mapping(job.chunks, chunk);
   if (job.digits < 0) return plan_for(pack::grid_for(type, false), job.exponent);

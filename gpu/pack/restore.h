@@ -23,9 +23,15 @@ struct Restorer {
       run_with_care(escaped, count, tile);
       return;
     }
-    SLUICE_UNROLL
-    for (u32 start = 0; start < kTile; start += kStep) {
+    const auto put = [&](u32 start) {
       place<Elements>(tile + start * sizeof(Bits), lane()) = elements_at(start);
+    };
+    if constexpr (is_common(kMapping)) {
+      SLUICE_UNROLL
+      for (u32 start = 0; start < kTile; start += kStep) put(start);
+    } else {
+      SLUICE_ROLLED
+      for (u32 start = 0; start < kTile; start += kStep) put(start);
     }
   }
 

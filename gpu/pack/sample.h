@@ -113,7 +113,13 @@ SLUICE_GPU_CALL u32 take_sample(const Special& special, Plan plan, Chunk chunk, 
   Escapes escapes;
   sync_warp();
   with_mapper<kMappings>(special, plan, false, stream, [&](const auto& mapper) {
-    if (tiny) {
+    if constexpr (kMappings == Mappings::all) {  // one short loop, since there are many mappers
+      const auto index = [&](u32 run) {
+        const u32 first = shuffle(start, run);
+        return tiny ? (run * kLanes + lane()) % elements : first + lane();
+      };
+      map_runs<2>(mapper, chunk.values, count, index, escapes);
+    } else if (tiny) {
       const auto index = [&](u32 run) { return (run * kLanes + lane()) % elements; };
       map_runs<1>(mapper, chunk.values, count, index, escapes);
     } else {

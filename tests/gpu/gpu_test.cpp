@@ -176,6 +176,8 @@ TEST(Gpu, PlansLongMessagesAsTheCpuDoes) {
     message.resize(chunks * kChunkBytes - random() % 2 * (random() % kChunkBytes));
     Coding coding = kLossy;
     if (seed % 3 != 0) coding = {.type = seed % 3 == 1 ? Type::bytes : Type::f32};
+    if (seed % 5 == 3) coding = {.type = Type::f32, .mode = {.pwrel = 1e-3}};
+    if (seed % 5 == 4) coding = {.type = Type::bf16, .mode = {.abs = 0.1}};
     const Route route{.values = static_cast<Where>(seed / 4 % 3),
                       .frames = static_cast<Where>(seed / 2 % 3),
                       .run = seed % 2 == 0 ? SIZE_MAX : 1 + random() % (chunks / 8)};
