@@ -84,16 +84,20 @@ void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes
   std::vector<uint64_t> places(runs.size());
   for (size_t i = 1; i < runs.size(); ++i) places[i] = places[i - 1] + runs[i - 1].bytes;
   const unsigned threads = needed.layered ? 1 : threads_for(threads_, out.size() / kChunkBytes);
-  std::optional<Workers> workers;
-  if (threads > 1) workers.emplace(threads);
+  Later later;
+  if (on_gpu_ && !needed.layered) {
+    later.gpu.emplace();
+  } else if (threads > 1) {
+    later.workers.emplace(threads);
+  }
   for (const Extent& extent : needed.extents) {
     for_each_overlap(extent, runs, [&](size_t run, uint64_t offset, uint64_t from, uint64_t bytes) {
-      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes),
-           workers ? &*workers : nullptr);
+      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes), later);
       return true;
     });
   }
-  if (workers) workers->finish_all();
+  if (later.gpu) later.gpu->finish();
+  if (later.workers) later.workers->finish_all();
 }
 
 void Assembler::prefetch(std::span<const Extent> extents) const {
@@ -110,10 +114,10 @@ void Assembler::prefetch(std::span<const Extent> extents) const {
   }
 }
 
-void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Workers* workers) {
+void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Later& later) {
   from += extent.skip;
   if (from == 0 && out.size() >= kChunkBytes && load(extent.frame).raw_bytes == out.size()) {
-    decode_loaded(out, workers);
+    decode_loaded(out, &later);
     return;
   }
   const Buffer& bytes = decoded(extent.frame);
@@ -149,12 +153,14 @@ FrameInfo Assembler::load(const Reference& frame) {
   return info;
 }
 
-void Assembler::decode_loaded(MutableBytes out, Workers* workers) {
+void Assembler::decode_loaded(MutableBytes out, Later* later) {
   const FrameInfo info = read_frame_header(loaded_);
-  if (workers == nullptr) {
-    decode_frame(loaded_, out);
+  if (later != nullptr && later->gpu) {
+    later->gpu->add(loaded_, out);
+  } else if (later != nullptr && later->workers) {
+    later->workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
   } else {
-    workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
+    decode_frame(loaded_, out);
   }
   totals_.raw_bytes += info.raw_bytes;
   totals_.frame_bytes += info.frame_bytes;

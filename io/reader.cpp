@@ -8,10 +8,10 @@
 namespace sluice::io {
 
 struct Reader::State {
-  State(const Storage& storage, unsigned threads)
+  State(const Storage& storage, unsigned threads, bool on_gpu)
       : header(read_header(storage)),
         contents(parse_chain(storage, header, read_chain(storage, header))),
-        assembler(storage, threads) {}
+        assembler(storage, threads, on_gpu) {}
 
   Header header;
   Contents contents;
@@ -20,8 +20,8 @@ struct Reader::State {
 
 bool is_compressed(const Storage& storage) { return has_header(storage); }
 
-Reader::Reader(const Storage& storage, unsigned threads)
-    : state_(std::make_unique<State>(storage, threads)) {}
+Reader::Reader(const Storage& storage, unsigned threads, bool on_gpu)
+    : state_(std::make_unique<State>(storage, threads, on_gpu)) {}
 Reader::~Reader() = default;
 
 uint32_t Reader::version() const { return state_->header.version; }

@@ -19,8 +19,9 @@ bool is_compressed(const Storage& storage);
 // the call that meets the damage. Holds the index and a few frames; for one thread at a time.
 class Reader {
  public:
-  // The storage must outlive the reader. `threads`, as in Settings, share the frames of a read.
-  explicit Reader(const Storage& storage, unsigned threads = 1);
+  // The storage must outlive the reader. `threads`, as in Settings, share the frames of a read,
+  // unless they are decoded `on_gpu`.
+  explicit Reader(const Storage& storage, unsigned threads = 1, bool on_gpu = false);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader();

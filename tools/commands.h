@@ -24,7 +24,8 @@ Result run(const RunOptions& options);
 void print_info(const LoadedSettings& loaded, bool json);
 
 Result compress(const ArrayOptions& options, const std::string& in, const std::string& out);
-Result decompress(const std::string& in, const std::string& out, unsigned threads);
+Result decompress(const std::string& in, const std::string& out, unsigned threads,
+                  DeviceKind device);
 Result inspect(const std::string& path);
 Result bench(const ArrayOptions& options, const std::string& in);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "config/error.h"
+#include "engine/cuda.h"
+#include "engine/device.h"
 #include "engine/workers.h"
 #include "io/reader.h"
 #include "io/writer.h"
@@ -33,12 +35,25 @@ Range range_of(const InputFile& file, const Array& array) {
           std::ranges::max(ranges, {}, &Range::max).max};
 }
 
+// A file opens on any machine, whichever device is named.
+bool decodes_on_gpu(DeviceKind device) {
+  if (device != DeviceKind::cuda) return false;
+  try {
+    find_device(device);
+    return true;
+  } catch (const Error& absence) {
+    warn_of_handover(absence);
+    return false;
+  }
+}
+
 // With more than one thread, a block is written while the next is decoded.
 void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFile& output,
-              unsigned threads) {
+              unsigned threads, bool on_gpu) {
   constexpr size_t kMostBlocks = 64;
   Progress progress("decompressing", reader.size());
-  const size_t step = kBlockBytes * (threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks));
+  const size_t for_threads = threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks);
+  const size_t step = kBlockBytes * (on_gpu ? kMostBlocks : for_threads);
   std::array<std::vector<std::byte>, 2> blocks;
   Workers writer(std::min(threads, 2U));
   for (uint64_t done = 0; done < reader.size(); done += step) {
@@ -122,12 +137,15 @@ Result compress(const ArrayOptions& options, const std::string& in, const std::s
            {"largest_bound", written.totals.largest_bound}}};
 }
 
-Result decompress(const std::string& in, const std::string& out, unsigned threads) {
+Result decompress(const std::string& in, const std::string& out, unsigned threads,
+                  DeviceKind device) {
   const InputFile file(in);
-  io::Reader reader(file.storage(), threads);
+  const bool on_gpu = decodes_on_gpu(device);
+  io::Reader reader(file.storage(), threads, on_gpu);
   const auto description = read_description(reader);
   OutputFile output(out, in);
-  copy_out(reader, description ? description->swap : std::nullopt, output, threads_for(threads));
+  copy_out(reader, description ? description->swap : std::nullopt, output, threads_for(threads),
+           on_gpu);
   output.commit();
   return {{{"raw_bytes", reader.size()},
            {"stored_bytes", file.size()},

@@ -136,9 +136,11 @@ class CommandLine {
       if (json_ && OutputFile::is_stream(out_) && out_ != "/dev/null") {
         throw UsageError("--json needs a file as OUT");
       }
-      const Result result = decompress(in_, out_, load().settings.threads);
+      const Settings settings = load().settings;
+      const Result result = decompress(in_, out_, settings.threads, settings.device);
       if (json_) show(result);
     });
+    add_setting(decompressing, *find_setting("SLUICE_DEVICE"));
     add_setting(decompressing, *find_setting("SLUICE_THREADS"));
     decompressing.add_option("IN", in_, "A compressed file.")->required();
     decompressing.add_option("OUT", out_, "The plain file, or - for standard output.")->required();

@@ -9,7 +9,7 @@ set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
 target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}"
   SLUICE_SAMPLE_HUFFMAN="${PROJECT_SOURCE_DIR}/tests/engine/huffman-v1.bin")
 target_compile_options(gpu_test PRIVATE -O1)
-target_link_libraries(gpu_test PRIVATE sluice_engine GTest::gtest_main ${CMAKE_DL_LIBS})
+target_link_libraries(gpu_test PRIVATE sluice_io GTest::gtest_main ${CMAKE_DL_LIBS})
 
 # Sanitizers cannot follow the emulation from stack to stack.
 if(NOT SLUICE_SANITIZE)

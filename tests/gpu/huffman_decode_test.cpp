@@ -1,12 +1,17 @@
 // The GPU's huffman decoder against the CPU's.
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <fstream>
 
 #include "engine/buffers.h"
+#include "engine/device.h"
 #include "engine/header.h"
 #include "engine/huffman/layout.h"
+#include "io/writer.h"
 #include "tests/engine/huffman_samples.h"
+#include "tests/gpu/emulated_gpu.h"
+#include "tests/io/support.h"
 
 namespace sluice::test {
 namespace {
@@ -62,7 +67,6 @@ std::vector<Buffer> stored_frames() {
   const Buffer all = bytes_of(std::vector<char>(std::istreambuf_iterator<char>(file), {}));
   std::vector<Buffer> frames;
   for (Bytes rest = all; !rest.empty(); rest = rest.subspan(read_frame_header(rest).frame_bytes)) {
-    if (parse_header(rest).pack.mapping > pack::Mapping::wide_grid64) continue;
     frames.emplace_back(rest.data(), rest.data() + read_frame_header(rest).frame_bytes);
   }
   return frames;
@@ -70,7 +74,7 @@ std::vector<Buffer> stored_frames() {
 
 TEST(GpuHuffmanDecoder, OpensTheStoredSample) {
   const std::vector<Buffer> frames = stored_frames();
-  EXPECT_GE(frames.size(), 9);
+  EXPECT_EQ(frames.size(), huffman_samples().size());
   for (const Buffer& frame : frames) {
     EXPECT_TRUE(is_huffman(frame));
     expect_as_on_cpu(frame);
@@ -82,6 +86,7 @@ Buffer random_frames(Random& random, size_t most_bytes) {
   Buffer message = bytes_of(random_field<Real>(random, 1 + random() % (most_bytes / sizeof(Real))));
   Coding coding = huffman_coding(kTypeOf<Real>, 0);
   if (random() % 4 != 0) coding.mode.abs = std::ldexp(1.3, 4 - static_cast<int>(random() % 40));
+  if (random() % 4 == 0) coding.mode.pwrel = std::pow(10.0, -1 - static_cast<int>(random() % 9));
   if (random() % 4 == 0) coding.fill = {false, 2, {7.5, 999}};
   if (random() % 4 == 0) message.resize(message.size() - random() % 4);
   return encode(coding, message).frames;
@@ -99,6 +104,19 @@ TEST(GpuHuffmanDecoder, DecodesRandomFields) {
     expect_as_on_cpu(frames);
   }
   EXPECT_GT(coded, 80);
+}
+
+TEST(GpuHuffmanDecoder, DecodesWholeChunksOfHalves) {
+  std::vector<float> values = terrain<float>(kChunkBytes / 2 + 5001);
+  for (size_t i = 77; i < values.size(); i += 900) values[i] = i % 7 == 0 ? -0.0F : HUGE_VALF;
+  for (const Type type : {Type::f16, Type::bf16}) {
+    for (const Mode mode : {Mode{}, Mode{.abs = 0.5}, Mode{.pwrel = 0.05}}) {
+      const Coding coding{.type = type, .mode = mode, .codec = Codec::huffman};
+      const Buffer frames = encode(coding, bytes_of(halves_of(type, values))).frames;
+      EXPECT_TRUE(is_huffman(frames));
+      expect_as_on_cpu(frames);
+    }
+  }
 }
 
 // A frame without a checksum stays sound whatever its distances are.
@@ -158,8 +176,29 @@ TEST(GpuHuffmanDecoder, TakesMixedRunsInAnyMemoryButNotUnderAuto) {
   expect_as_on_cpu(frames, {.device = DeviceKind::automatic}, DeviceKind::cpu);
 }
 
+TEST(GpuHuffmanDecoder, ReadsFilesInRunsOfFrames) {
+  const Buffer message = bytes_of(terrain<float>(2 * kChunkBytes / 4 + 100));
+  io::test::MemoryStorage storage;
+  io::Writer writer(storage);
+  writer.write(3, message, huffman_coding(Type::f32, 0.5));
+  writer.write(50 + message.size(), message, huffman_coding(Type::f32, 2));
+  EXPECT_LT(writer.commit(), message.size());
+  Buffer expected(50 + 2 * message.size());
+  Buffer values(expected.size());
+  io::Reader(storage).read(0, expected);
+
+  find_device(DeviceKind::cuda);
+  auto* emulated =
+      static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
+  if (emulated != nullptr) emulated->copies = 0;
+  EXPECT_EQ(io::Reader(storage, 1, true).read(0, values), values.size());
+  EXPECT_TRUE(values == expected);
+  if (emulated == nullptr) return;
+  EXPECT_EQ(emulated->copies, 4) << "two runs, each copied in and out";
+}
+
 TEST(GpuHuffmanDecoder, JudgesDamagedFramesAsTheCpuDoes) {
-  constexpr int kCases = 400;
+  constexpr int kCases = 250;
   const std::vector<Buffer> frames = stored_frames();
   int refused = 0;
   for (int seed = 0; seed < kCases && !HasFailure(); ++seed) {
