@@ -8,10 +8,11 @@
 #include "gpu/pack/planner.h"
 #include "gpu/range.h"
 
-#define SLUICE_FOR_EACH_JOB(X)                                                  \
-  X(PlanJob)                                                                    \
-  X(EncodeJob) X(ScanJob) X(IndexJob) X(DecodeJob) X(RangeJob) X(CodeTablesJob) \
-      X(HuffmanDecodeJob) SLUICE_FOR_EACH_MODE_JOB(X)
+// clang-format off
+#define SLUICE_FOR_EACH_JOB(X) \
+  X(PlanJob) X(EncodeJob) X(ScanJob) X(IndexJob) X(DecodeJob) X(RangeJob) \
+  X(CodeTablesJob) X(HuffmanDecodeJob) SLUICE_FOR_EACH_MODE_JOB(X)
+// clang-format on
 
 // For the 16-bit types, `pwrel` and `ratio:N`.
 #define SLUICE_FOR_EACH_MODE_JOB(X) \
