@@ -145,7 +145,7 @@ class PayloadDecoder {
   SLUICE_GPU bool write_tile(u32 tile, u8* out) const {
     const u32 count = tiling_.count(tile);
     if (layout().step == 0) {
-      restore_tile(plan_, scratch().words[tile * tiling_.streams], {}, count, out);
+      restore_mapped(plan_, scratch().words[tile * tiling_.streams], count, out);
     } else if (tiling_.width == 4) {
       restore_free(static_cast<float>(layout().step), count, out);
     } else {

@@ -55,8 +55,8 @@ class ListReader {
   u32 low_, high_, ahead_;
 };
 
-// These two return false if the list is malformed.
-SLUICE_GPU bool read_numbers(ListReader reader, u32 count, u32* numbers) {
+// These two return false if the list is malformed. A call keeps spills out of the longest loop.
+SLUICE_GPU_CALL bool read_numbers(ListReader reader, u32 count, u32* numbers) {
   SLUICE_ROLLED
   for (u32 i = 0; i < count / 4; ++i) {
     Quad four;

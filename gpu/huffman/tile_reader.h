@@ -65,6 +65,11 @@ SLUICE_GPU void expand(const Layout& layout, const Scratch& scratch, u32 index) 
   }
 }
 
+// A call, or the constants of all mappings would take registers from the rest of the kernel.
+SLUICE_GPU_CALL void restore_mapped(Plan plan, const u32* parked, u32 count, u8* tile) {
+  restore_tile(plan, parked, {}, count, tile);
+}
+
 template <class Real>
 SLUICE_GPU void restore_free(Real step, u32 count, u8* tile) {
   constexpr u32 kEach = 16 / sizeof(Real);
