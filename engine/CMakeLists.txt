@@ -15,7 +15,7 @@ add_library(sluice_engine STATIC
   resident_message.cpp
   sample.cpp
   targets.cpp
-  threaded_encoder.cpp
+  run_encoder.cpp threaded_encoder.cpp
   verification.cpp
   workers.cpp
   huffman/axes.cpp

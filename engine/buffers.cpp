@@ -5,6 +5,7 @@
 #include "engine/cuda.h"
 #include "engine/device.h"
 #include "engine/fp_environment.h"
+#include "engine/huffman/axes.h"
 #include "engine/pack/grids.h"
 #include "engine/pack/planner.h"
 #include "engine/threaded_encoder.h"
@@ -99,21 +100,15 @@ void apply_shape(const Coding& coding, GpuMessage& message) {
   }
 }
 
-// Under ratio:N each chunk's step follows from the size of those before it, and verifying needs
-// the values on the host: both go chunk by chunk.
-std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
-  const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
-  if (coding.verify || (lossy && coding.mode.ratio > 0)) return {};
-  if (!gpu_codes(coding.type, coding.mode, coding.device)) return {};
-  if (coding.codec != Codec::automatic && coding.codec != Codec::pack) return {};
-  GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
-  if (lossy) {
-    message.exponent = in_default_fp_environment(
-        [&] { return pack::exponent_for(coding.mode, coding.range, width_of(coding.type)); });
-    if (coding.mode.pwrel > 0) message.digits = pack::digits_for(coding.mode.pwrel);
-  }
-  apply_shape(coding, message);
-  return message;
+GpuHuffman huffman_for_gpu(const Coding& coding, std::optional<int> exponent) {
+  const huffman::Axes axes(coding.shape, std::clamp<int>(coding.fields, 1, pack::kMaxLag));
+  GpuHuffman settings{.shape_given = axes.given()};
+  std::ranges::copy(axes.distances(), settings.distances.begin());
+  if (!exponent) return settings;
+  settings.grids = in_default_fp_environment([&] {
+    return huffman::message_grids(coding.type, coding.fill, *exponent, free_bound(coding));
+  });
+  return settings;
 }
 
 void decode_on_cpu(Source frames, Target values, AfterStream after) {
@@ -179,6 +174,28 @@ Range range_on_threads(Bytes values, const Coding& coding, unsigned threads) {
 
 }  // namespace
 
+// Under ratio:N each chunk's step follows from the size of those before it, and verifying needs
+// the values on the host: both go chunk by chunk.
+std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
+  const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
+  if (coding.verify || (lossy && coding.mode.ratio > 0)) return {};
+  if (!gpu_codes(coding.type, coding.mode, coding.device)) return {};
+  const bool huffman = coding.codec == Codec::huffman && allows_unproven_gpu_code(coding.device);
+  if (coding.codec != Codec::automatic && coding.codec != Codec::pack && !huffman) return {};
+  GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
+  if (lossy) {
+    message.exponent = in_default_fp_environment(
+        [&] { return pack::exponent_for(coding.mode, coding.range, width_of(coding.type)); });
+    if (coding.mode.pwrel > 0) message.digits = pack::digits_for(coding.mode.pwrel);
+  }
+  apply_shape(coding, message);
+  if (huffman) {
+    message.huffman = huffman_for_gpu(coding, message.exponent);
+    message.lesson.axes.lag = message.huffman->distances[0];
+  }
+  return message;
+}
+
 bool is_device_memory(const void* pointer) { return place_of(pointer).on_device(); }
 
 void copy_buffer(Bytes from, MutableBytes to, AfterStream after) {
@@ -240,6 +257,7 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
   if (!made) return std::nullopt;
   if (made->bytes > frames.bytes.size()) throw_no_room();
   for_gpu_->memory = made->memory;
+  for_gpu_->lesson = made->lesson;
   totals_.raw_bytes += values.size();
   totals_.cuda_bytes += values.size();
   totals_.frame_bytes += made->bytes;

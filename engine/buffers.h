@@ -25,6 +25,9 @@ constexpr size_t frames_capacity(size_t raw_bytes) {
   return raw_bytes + (raw_bytes / kChunkBytes + 1) * kFrameHeaderBytes + 16;
 }
 
+// None if a GPU cannot code whole runs of such a message.
+std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes);
+
 // Codes one message, a run of chunks at a time. A GPU codes if the coding names it, and threads
 // share a run that is the whole message. The message must stay as it is until its last run is
 // coded.

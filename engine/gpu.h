@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/huffman/for_gpu.h"
 #include "engine/pack/codec.h"
 #include "engine/range.h"
 
@@ -46,7 +47,9 @@ struct GpuMessage {
   bool shape_given = false;
   bool checksum = false;
   PlannerMemory memory{};
-  std::optional<int> digits{};  // of a fraction, that `pwrel` needs
+  std::optional<int> digits{};          // of a fraction, that `pwrel` needs
+  std::optional<GpuHuffman> huffman{};  // none for pack
+  HuffmanLesson lesson{};
 };
 
 // One chunk, which the planner on the host asks about.
@@ -61,6 +64,7 @@ struct GpuFrames {
   size_t bytes = 0;  // more than the room if they did not fit
   double largest_bound = 0;
   PlannerMemory memory{};  // for the chunks that follow
+  HuffmanLesson lesson{};  // likewise
 };
 
 // Calls return when their work is done, and may come from several threads at once. They throw an

@@ -14,13 +14,6 @@
 namespace sluice {
 namespace {
 
-// The bound that huffman may use in full, with any step; or 0. Under ratio:N the size sets the
-// step.
-double free_bound(const Coding& coding) {
-  if (coding.binary_step || coding.mode.ratio > 0) return 0;
-  return absolute_bound(coding.mode, coding.range);
-}
-
 // How an encoder comes by its next chunk: by itself, or from another, which may have studied it.
 enum class Start : uint8_t { own, handed, studied };
 
@@ -41,6 +34,11 @@ double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
 }
 
 }  // namespace
+
+double free_bound(const Coding& coding) {
+  if (coding.binary_step || coding.mode.ratio > 0) return 0;
+  return absolute_bound(coding.mode, coding.range);
+}
 
 struct Encoder::State {
   std::optional<CudaDevice> cuda;

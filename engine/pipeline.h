@@ -103,4 +103,8 @@ class Encoder {
 // and writes exactly raw_bytes. Throws an Error if the frame is cut or damaged, or does not fit.
 FrameInfo decode_frame(Bytes bytes, MutableBytes out);
 
+// The bound that huffman may use in full, with any step; or 0. Under ratio:N the size sets the
+// step.
+double free_bound(const Coding& coding);
+
 }  // namespace sluice

@@ -71,7 +71,7 @@ void Context::furnish() {
 runtime::Shape Context::coder_shape(u32 chunks) {
   const u32 warps =
       warps_that_fit(chunks <= properties.processors ? kMostWarps : kBusyWarps, properties);
-  const u32 blocks = std::min(chunks, properties.processors * kBusyBlocks);
+  const u32 blocks = std::min({chunks, properties.processors * kBusyBlocks, kMostCoderBlocks});
   work.row_words =
       std::min(kSharedRowWords, (properties.shared_bytes_per_block - tiles_bytes(warps)) / 4);
   work.scratch = scratch.reserve<Scratch>(blocks);

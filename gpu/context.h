@@ -42,6 +42,11 @@ struct Stage {
   Event arrived, coded, left;
 };
 
+struct HuffmanRooms {
+  Room dictionary, studies, lessons, words, staged;
+  bool has_dictionary = false;
+};
+
 struct Context {
   explicit Context(int index);
 
@@ -61,6 +66,7 @@ struct Context {
   Room code_tables, huffman_words;  // for decoding
   bool has_code_tables = false;
   Room outcome{true}, host_starts{true}, host_frames{true};
+  HuffmanRooms huffman_encoder;
   std::array<Stage, 2> stages;
   Event caller;
   Stopwatch stopwatch;

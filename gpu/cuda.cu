@@ -3,24 +3,11 @@
 #include <cuda_runtime.h>
 #include <dlfcn.h>
 
-#include "config/error.h"
+#include "gpu/cuda_launch.cuh"
 #include "gpu/kernels.h"
-#include "gpu/runtime.h"
 
 namespace sluice::gpu::runtime {
 namespace {
-
-template <class Job>
-__global__ void __launch_bounds__(kMostWarps* kLanes) kernel(const __grid_constant__ Job job) {
-  run(job);
-}
-
-void check(cudaError_t status, const char* doing) {
-  if (status == cudaSuccess) return;
-  cudaGetLastError();
-  throw Error(Cause::device,
-              std::string("CUDA cannot ") + doing + ": " + cudaGetErrorString(status));
-}
 
 // The runtime has no way to say that a thread has no GPU yet, or that one was reset.
 struct Driver {
@@ -42,8 +29,6 @@ const Driver& driver() {
   static const Driver loaded;
   return loaded;
 }
-
-cudaStream_t native(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
 }  // namespace
 
@@ -91,11 +76,7 @@ Properties describe(int gpu) {
 }
 
 void load_kernels(const Properties& properties) {
-  const auto shared_bytes = static_cast<int>(properties.shared_bytes_per_block);
-#define SLUICE_PREPARE(Job)                                                            \
-  check(cudaFuncSetAttribute(kernel<Job>, cudaFuncAttributeMaxDynamicSharedMemorySize, \
-                             shared_bytes),                                            \
-        "load the kernels");
+#define SLUICE_PREPARE(Job) prepare<Job>(properties);
   SLUICE_FOR_EACH_JOB(SLUICE_PREPARE)
 }
 
@@ -163,14 +144,6 @@ double seconds_between(Event start, Event end) {
                              static_cast<cudaEvent_t>(end)),
         "time its work");
   return milliseconds / 1e3;
-}
-
-template <class Job>
-void launch(const Job& job, Shape shape, Stream stream) {
-  void* arguments[] = {const_cast<Job*>(&job)};
-  check(cudaLaunchKernel(kernel<Job>, shape.blocks, shape.warps * kLanes, arguments,
-                         shape.shared_bytes, native(stream)),
-        "launch a kernel");
 }
 
 #define SLUICE_INSTANTIATE(Job) template void launch(const Job&, Shape, Stream);

@@ -10,6 +10,7 @@ namespace sluice::gpu {
 struct EncodeNotes {
   TileNotes tiles;
   u64 start;
+  u64 largest_bound;  // as bits; only thread 0 uses it
   u32 ticket;
 };
 
@@ -23,25 +24,16 @@ SLUICE_GPU Plan widen(Plan plan) {
   return pack::is_grid(plan.mapping) ? plan : Plan{plan.mapping, false, plan.lag, 0, plan.row, 0};
 }
 
-// As ChunkCoder::code(): tries wider mappings while a grid leaves too much to escapes.
-template <Mappings kMappings>
-SLUICE_GPU Coded code_chunk(const EncodeJob& job, u32 index, const u8* chunk, u32 bytes,
-                            u8* payload) {
-  const ChunkPlan chosen =
-      job.plan_given ? ChunkPlan{job.plan, 0, false} : job.work.board->plans[index];
+// As ChunkCoder::code(): tries wider mappings while a grid leaves too much to escapes, unless there
+// is to be `one_try`. The last call of `encode` is the one whose payload counts.
+template <class Encode>
+SLUICE_GPU Coded try_mappings(ChunkPlan chosen, u32 bytes, bool one_try, Encode encode) {
   if (chosen.store) return {};
-  const u32 room = job.plan_given ? job.payload_room : (bytes - 1) & ~15U;
   const u32 expected = 2 * chosen.escapes + bytes / width_in(chosen.plan.mapping) / 64;
   Coded best;
   Plan plan = chosen.plan;
-  for (bool last = job.plan_given;;) {
-    const Packed packed =
-        encode_payload<kMappings>(job.work, job.chunks.special, plan, chunk, bytes, payload, room,
-                                  block_notes<EncodeNotes>().tiles);
-    if (job.plan_given && thread() == 0) {
-      job.work.outcome->payload_bytes = packed.bytes;
-      job.work.outcome->listed = packed.listed;
-    }
+  for (bool last = one_try;;) {
+    const Packed packed = encode(plan);
     if (last) return {plan, packed.bytes};
     const bool better = packed.bytes != 0 && (best.bytes == 0 || packed.bytes < best.bytes);
     if (better) best = {plan, packed.bytes};
@@ -49,6 +41,24 @@ SLUICE_GPU Coded code_chunk(const EncodeJob& job, u32 index, const u8* chunk, u3
     if (last && (better || best.bytes == 0)) return best;
     plan = last ? best.plan : widen(plan);
   }
+}
+
+template <Mappings kMappings>
+SLUICE_GPU Coded code_chunk(const EncodeJob& job, u32 index, const u8* chunk, u32 bytes,
+                            u8* payload) {
+  const ChunkPlan chosen =
+      job.plan_given ? ChunkPlan{job.plan, 0, false} : job.work.board->plans[index];
+  const u32 room = job.plan_given ? job.payload_room : (bytes - 1) & ~15U;
+  return try_mappings(chosen, bytes, job.plan_given, [&](const Plan& plan) {
+    const Packed packed =
+        encode_payload<kMappings>(job.work, job.chunks.special, plan, chunk, bytes, payload, room,
+                                  block_notes<EncodeNotes>().tiles);
+    if (job.plan_given && thread() == 0) {
+      job.work.outcome->payload_bytes = packed.bytes;
+      job.work.outcome->listed = packed.listed;
+    }
+    return packed;
+  });
 }
 
 SLUICE_GPU Header header_for(const EncodeJob& job, const Coded& coded, u32 bytes) {
@@ -86,22 +96,22 @@ SLUICE_GPU u64 find_start(const u64* notices, u32 index) {
   }
 }
 
-template <Mappings kMappings>
-SLUICE_GPU void encode_frame(const EncodeJob& job, u32 index) {
+// Completes the frame whose payload the block has made, or stores the chunk if that has no bytes.
+SLUICE_GPU void deliver_frame(const EncodeJob& job, u32 index, const Header& header,
+                              u32 payload_bytes) {
   const u8* chunk = job.chunks.values + u64{index} * kChunk;
-  const u32 bytes = chunk_length(job.chunks.bytes, index);
+  const u32 bytes = header.raw_bytes;
   u8* frame = job.work.scratch[block()].frame;
-  const Coded coded = code_chunk<kMappings>(job, index, chunk, bytes, frame + kHeaderBytes);
-  const Header header = header_for(job, coded, bytes);
   u64* notices = job.work.board->frame_ends;
   if (thread() == 0) {
     post(notices[index], header.frame_bytes);
     place<Header>(frame) = header;
-    if (header.bound != 0) job.work.outcome->bound = as<double>(header.bound);
+    u64& largest = block_notes<EncodeNotes>().largest_bound;
+    largest = most(largest, header.bound);
   }
   sync_block();
-  if (coded.bytes == 0) copy_bytes(chunk, bytes, frame + kHeaderBytes);
-  const u32 padding = kHeaderBytes + (coded.bytes == 0 ? bytes : coded.bytes) + thread();
+  if (payload_bytes == 0) copy_bytes(chunk, bytes, frame + kHeaderBytes);
+  const u32 padding = kHeaderBytes + (payload_bytes == 0 ? bytes : payload_bytes) + thread();
   if (padding < header.frame_bytes) frame[padding] = 0;
   if (job.checksum) {
     const u32 crc = frame_crc(frame, header.frame_bytes, block_words());
@@ -122,16 +132,29 @@ SLUICE_GPU void encode_frame(const EncodeJob& job, u32 index) {
   }
 }
 
-template <Mappings kMappings>
-SLUICE_GPU void encode_frames(const EncodeJob& job) {
+template <class Encode>
+SLUICE_GPU void for_each_chunk(const EncodeJob& job, Encode encode) {
   Board& board = *job.work.board;
   for (u32 i = thread(); block() == 0 && i < job.segments; i += threads()) board.segments[i] = {};
+  auto& notes = block_notes<EncodeNotes>();
+  if (thread() == 0) notes.largest_bound = 0;
   for (;;) {
-    const u32 index =
-        draw_ticket(&board.tickets, job.chunks.count + blocks(), block_notes<EncodeNotes>().ticket);
-    if (index >= job.chunks.count) return;
-    encode_frame<kMappings>(job, index);
+    const u32 index = draw_ticket(&board.tickets, job.chunks.count + blocks(), notes.ticket);
+    if (index >= job.chunks.count) break;
+    encode(index);
   }
+  if (thread() == 0) job.work.outcome->bounds[block()] = as<double>(notes.largest_bound);
+}
+
+template <Mappings kMappings>
+SLUICE_GPU void encode_frames(const EncodeJob& job) {
+  for_each_chunk(job, [&](u32 index) {
+    const u8* chunk = job.chunks.values + u64{index} * kChunk;
+    const u32 bytes = chunk_length(job.chunks.bytes, index);
+    u8* payload = job.work.scratch[block()].frame + kHeaderBytes;
+    const Coded coded = code_chunk<kMappings>(job, index, chunk, bytes, payload);
+    deliver_frame(job, index, header_for(job, coded, bytes), coded.bytes);
+  });
 }
 
 SLUICE_GPU void run(const EncodeJob& job) { encode_frames<Mappings::common>(job); }

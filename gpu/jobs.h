@@ -78,18 +78,20 @@ struct Board {
 };
 
 inline constexpr u32 kMostRangeBlocks = 512;
+inline constexpr u32 kMostCoderBlocks = 1024;
 
 // Host memory, into which kernels write.
 struct Outcome {
   u64 frame_bytes;
-  double bound;
   PlannerMemory memory;
+  HuffmanLesson lesson;
   u32 payload_bytes, listed;  // under a given plan
   u32 row;
   u32 uncommon;     // the decoder met a mapping that it is not built for
   u32 refused;      // by the decoder
   u32 met_huffman;  // frames, which a DecodeJob passes over
   Range ranges[kMostRangeBlocks];
+  double bounds[kMostCoderBlocks];  // the largest of each block's frames
 };
 
 struct Workspace {

@@ -5,6 +5,7 @@
 
 #include "engine/special_values.h"
 #include "gpu/huffman/launch_decoder.h"
+#include "gpu/huffman/launch_encoder.h"
 
 namespace sluice::gpu {
 namespace {
@@ -124,8 +125,9 @@ class Inflow {
   bool staged_;
 };
 
-void launch_encoder(Context& context, const GpuMessage& message, const PlannerMemory& memory,
+void launch_encoder(Context& context, const GpuMessage& message, const GpuFrames& before,
                     const Chunks& chunks, u8* frames, size_t room) {
+  const PlannerMemory& memory = before.memory;
   const auto segments = static_cast<u32>(segment_of(memory.chunks + chunks.count - 1) -
                                          segment_of(memory.chunks) + 1);
   const runtime::Shape shape = context.coder_shape(chunks.count);
@@ -141,18 +143,24 @@ void launch_encoder(Context& context, const GpuMessage& message, const PlannerMe
   const EncodeJob encode{context.work,     chunks, frames, room, segments,
                          message.checksum, false,  {},     0};
   const bool tapers = message.digits && message.exponent;
-  if (!tapers && !is_half(message.type)) {
-    runtime::launch(plan, context.planner_shape(segments), context.code);
-    runtime::launch(encode, shape, context.code);
-    return;
-  }
+  const bool common = !tapers && !is_half(message.type);
   if (tapers) {
     runtime::launch(ChunkRangeJob{{context.work, chunks}}, {chunks.count, kRangeWarps, kNotesBytes},
                     context.code);
   }
-  runtime::launch(FullPlanJob{plan, special_of<float>(message.fill), message.digits.value_or(-1)},
-                  context.planner_shape(segments), context.code);
-  runtime::launch(FullEncodeJob{encode}, shape, context.code);
+  if (common) {
+    runtime::launch(plan, context.planner_shape(segments), context.code);
+  } else {
+    runtime::launch(FullPlanJob{plan, special_of<float>(message.fill), message.digits.value_or(-1)},
+                    context.planner_shape(segments), context.code);
+  }
+  if (message.huffman) {
+    launch_huffman(context, *message.huffman, before.lesson, memory.chunks, encode, shape);
+  } else if (common) {
+    runtime::launch(encode, shape, context.code);
+  } else {
+    runtime::launch(FullEncodeJob{encode}, shape, context.code);
+  }
 }
 
 // One chunk, where a kernel can read it.
@@ -288,9 +296,8 @@ GpuFrames encode(Context& context, const GpuMessage& message, Source values, Tar
   const Inflow inflow(context, values);
   u8* const direct = direct_target(context, frames, values.bytes.size());
   const size_t room = frames.bytes.size();
-  Outcome& outcome = *context.work.outcome;
-  outcome.bound = 0;
-  GpuFrames made{0, 0, message.memory};
+  const Outcome& outcome = *context.work.outcome;
+  GpuFrames made{0, 0, message.memory, message.lesson};
   Batch batch(values.bytes.size(), inflow.staged() || direct == nullptr,
               start_timing(context, context.encoding, values, frames, values.bytes.size()));
   for (inflow.send(batch); batch && made.bytes <= room; batch = batch.next()) {
@@ -301,14 +308,16 @@ GpuFrames encode(Context& context, const GpuMessage& message, Source values, Tar
     const Chunks chunks =
         chunks_at(inflow.receive(batch), batch.bytes(), message.type, message.fill);
     context.stopwatch.time(Step::code, batch.bytes(), context.code, [&] {
-      launch_encoder(context, message, made.memory, chunks, target, room - made.bytes);
+      launch_encoder(context, message, made, chunks, target, room - made.bytes);
     });
     inflow.send(batch.next());
     runtime::finish(context.code);
     if (direct == nullptr && outcome.frame_bytes <= room - made.bytes) {
       leave(context, batch, outcome.frame_bytes, frames.bytes.data() + made.bytes);
     }
-    made = {made.bytes + outcome.frame_bytes, outcome.bound, outcome.memory};
+    const std::span bounds(outcome.bounds, context.coder_shape(chunks.count).blocks);
+    made = {made.bytes + outcome.frame_bytes,
+            std::max(made.largest_bound, std::ranges::max(bounds)), outcome.memory, outcome.lesson};
   }
   if (inflow.staged()) runtime::finish(context.in);
   if (direct == nullptr) {

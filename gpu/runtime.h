@@ -43,6 +43,7 @@ u64 generation();
 
 Properties describe(int gpu);
 void load_kernels(const Properties& properties);
+void load_huffman_encoder(const Properties& properties);
 
 void* allocate(size_t bytes, bool pinned);
 void release(void* memory, bool pinned) noexcept;

@@ -50,12 +50,16 @@ void Batch::place(uint64_t position, std::vector<Extent>& placed) {
 FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
     : write_(write), order_(order), scratch_(scratch), encoder_(write.coding, write.bytes) {
   encoder_.look_ahead(write.source);
-  if (!write.coding.mode.off && ThreadedEncoder::suits(write.coding, write.bytes)) {
+  if (write.coding.mode.off) return;
+  if (RunEncoder::suits(write.coding, write.bytes)) {
+    on_gpu_.emplace(write.coding, write.bytes, write.source);
+  } else if (ThreadedEncoder::suits(write.coding, write.bytes)) {
     threaded_.emplace(write.coding, write.bytes, write.source);
   }
 }
 
 Bytes FrameMaker::code(size_t bytes) {
+  if (on_gpu_) return on_gpu_->next();
   if (threaded_) return threaded_->next();
   const Bytes chunk = write_.source(done_, room_in(scratch_.chunk, bytes));
   const MutableBytes frame = room_in(scratch_.frame, frame_capacity(bytes));

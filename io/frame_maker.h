@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/run_encoder.h"
 #include "engine/threaded_encoder.h"
 #include "io/format.h"
 #include "io/writer.h"
@@ -58,6 +59,7 @@ class FrameMaker {
 
   [[nodiscard]] bool finished() const { return done_ == write_.bytes; }
   [[nodiscard]] const EncodeTotals& totals() const {
+    if (on_gpu_) return on_gpu_->totals();
     return threaded_ ? threaded_->totals() : encoder_.totals();
   }
 
@@ -73,6 +75,7 @@ class FrameMaker {
   Scratch& scratch_;
   Encoder encoder_;
   std::optional<ThreadedEncoder> threaded_;  // if there, in place of encoder_
+  std::optional<RunEncoder> on_gpu_;         // likewise
   uint64_t done_ = 0;
   std::vector<Extent> extents_;
 };

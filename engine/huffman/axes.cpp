@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/huffman/choices.h"
 #include "engine/huffman/loops.h"
 #include "engine/pack/word_sample.h"
 
 namespace sluice::huffman {
 namespace {
-
-constexpr size_t kRun = 16;
-constexpr size_t kLeastRuns = 4;
-constexpr size_t kMostRuns = 32;
-constexpr size_t kMostMultiples = 512;
 
 // Grows as the bits that the residuals of a sample take. It samples the words from `first` on.
 uint32_t misfit(PaddedWords& padded, const Predictor& predictor, size_t runs, size_t first = 0) {
@@ -38,7 +34,6 @@ uint32_t misfit(PaddedWords& padded, const Predictor& predictor, size_t runs, si
 // What was found as a row is either one, with a plane as a multiple, or a plane of shorter rows.
 size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
   const size_t half = words.count() / 2;
-  const size_t longest = std::min<size_t>(half, UINT16_MAX);  // that a payload can state
   const Predictor flat = Predictor{}.with(lag).with(row);
   // A distance does nothing for the words before it, so the shorter of two equals wins.
   const auto score = [&](size_t distance, size_t runs, uint64_t without) {
@@ -47,13 +42,12 @@ size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
   };
   std::vector<std::pair<uint64_t, size_t>> scores;
   const uint32_t rough = misfit(words, flat, kLeastRuns, half);
-  for (size_t k = 4; k <= kMostMultiples; ++k) {
-    if (k * row <= longest) scores.push_back(score(k * row, kLeastRuns, rough));
-    if (k <= row / 4 && row % k == 0 && row <= half) {
-      scores.push_back(score(row / k, kLeastRuns, rough));
+  for (uint32_t k = kLeastMultiple; k <= kMostMultiples; ++k) {
+    for (const size_t distance : {row_multiple(row, k, half), row_divisor(row, k, half)}) {
+      if (distance != 0) scores.push_back(score(distance, kLeastRuns, rough));
     }
   }
-  const size_t finalists = std::min<size_t>(scores.size(), 8);
+  const size_t finalists = std::min<size_t>(scores.size(), kFinalists);
   std::ranges::partial_sort(scores, scores.begin() + static_cast<ptrdiff_t>(finalists));
   const uint32_t fine = misfit(words, flat, kMostRuns, half);
   std::pair<uint64_t, size_t> best{UINT64_MAX, 0};

@@ -31,6 +31,9 @@ class Axes {
   // Finds the axes anew, unless they were given. `hint` is what pack would use.
   void study(PaddedWords& words, pack::Predictor hint);
 
+  [[nodiscard]] bool given() const { return given_; }
+  // Of the shape; the first is that of the fields.
+  [[nodiscard]] const std::vector<size_t>& distances() const { return distances_; }
   [[nodiscard]] bool lacks_row() const { return !given_ && row_ == 0; }
 
   [[nodiscard]] Predictor choose(PaddedWords& words, pack::Predictor hint) const;

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "engine/header.h"
+#include "engine/huffman/book_building.h"
 #include "engine/huffman/layout.h"
 #include "engine/huffman/list_reader.h"
 #include "engine/huffman/lists.h"

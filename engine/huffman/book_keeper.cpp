@@ -2,45 +2,25 @@
 
 #include <algorithm>
 
+#include "engine/huffman/book_building.h"
+#include "engine/huffman/choices.h"
+
 namespace sluice::huffman {
-namespace {
 
-// What a list must gain from the built book, which a few such lists thus pay for.
-constexpr int32_t kLeastGainBits = 16;
-
-uint64_t bits_with(const EncodeTable& table, const Counts& counts) {
-  uint64_t bits = 0;
-  for (size_t symbol = 0; symbol < kSymbols; ++symbol) {
-    bits += uint64_t{counts[symbol]} * table.bits[symbol];
-  }
-  return bits;
-}
-
-// A sample misses rare symbols, which would cost as much as outliers.
-Counts with_neighbours(const Counts& counts) {
-  Counts wider = counts;
-  for (size_t symbol = 2; symbol < kSymbols; ++symbol) {
-    if (counts[symbol] == 0 && (counts[symbol - 1] | counts[symbol - 2]) != 0) wider[symbol] = 1;
-  }
-  return wider;
-}
-
-}  // namespace
-
-void BookKeeper::end_study(size_t sparseness) {
-  if (study_) update(*study_, sparseness);
+void BookKeeper::end_study() {
+  if (study_) update(*study_);
   study_.reset();
 }
 
-void BookKeeper::update(const Summary& summary, size_t sparseness) {
+void BookKeeper::update(const Summary& summary) {
   const uint64_t ideal = entropy_bits(summary.counts);
-  const uint64_t good_enough = ideal + ideal / 32 + 8 * kCarriedBookBytes / sparseness;
+  const uint64_t good_enough = good_enough_bits(ideal);
   if (summary.dictionary_bits <= good_enough) {
     built_.reset();
-  } else if (!built_ || bits_with(*built_, summary.counts) > good_enough + excess_bits_) {
+  } else if (!built_ || bits_with(lengths_, summary.counts) > good_enough + excess_bits_) {
     lengths_ = build_lengths(with_neighbours(summary.counts));
     built_ = encode_table(lengths_);
-    excess_bits_ = std::max(bits_with(*built_, summary.counts), ideal) - ideal;
+    excess_bits_ = std::max(bits_with(lengths_, summary.counts), ideal) - ideal;
   }
 }
 
@@ -54,7 +34,7 @@ Choice BookKeeper::choose(const Histogram& histogram, int stride, bool residuals
   }
   if (!built_) return choice;
   const int32_t cost = built_->cost(histogram);
-  if ((choice.cost - cost) * stride < kLeastGainBits) return choice;
+  if (!prefers_built(choice.cost, cost, stride)) return choice;
   carries_ = true;
   return {kCarriedBook, cost, &*built_};
 }

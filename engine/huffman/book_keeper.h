@@ -10,10 +10,10 @@ namespace sluice::huffman {
 
 class BookKeeper {
  public:
-  // The lists between these two calls are a sample, one in `sparseness` of a chunk's, and decide
-  // on the built book. At all other times equal lists get equal books.
+  // The lists between these two calls are a sample, one in kStudySparseness of a chunk's, and
+  // decide on the built book. At all other times equal lists get equal books.
   void begin_study() { study_.emplace(); }
-  void end_study(size_t sparseness);
+  void end_study();
 
   void forget() { built_.reset(); }
 
@@ -32,7 +32,7 @@ class BookKeeper {
     uint64_t dictionary_bits = 0;
   };
 
-  void update(const Summary& summary, size_t sparseness);
+  void update(const Summary& summary);
 
   Lengths lengths_{};
   std::optional<EncodeTable> built_;

@@ -12,12 +12,6 @@ using Histogram = std::array<int16_t, kSymbols>;  // of one list
 // Whether the outlier has a code, none is too long, and every string of bits starts with one.
 bool is_complete(const Lengths& lengths);
 
-// A complete code for symbols that occur so often.
-Lengths build_lengths(const Counts& counts);
-
-// What the symbols would take with an ideal code, raw bits included.
-uint64_t entropy_bits(const Counts& counts);
-
 // The first 32 symbols, a byte at a time, for vector shuffles. All 0 for those with no code.
 struct ShortTable {
   using Plane = std::array<uint8_t, 32>;

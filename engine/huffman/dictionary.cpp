@@ -1,17 +1,11 @@
 #include "engine/huffman/dictionary.h"
 
-#include <algorithm>
 #include <mutex>
-#include <string_view>
 
 #include "engine/huffman/kernels.h"
 
 namespace sluice::huffman {
 namespace {
-
-constexpr std::array<std::string_view, kDictionaryBooks> kBooks{
-#include "engine/huffman/dictionary.inc"
-};
 
 const std::array<EncodeTable, kDictionaryBooks>& encode_tables() {
   static const auto tables = [] {
@@ -25,14 +19,6 @@ const std::array<EncodeTable, kDictionaryBooks>& encode_tables() {
 }
 
 }  // namespace
-
-Lengths dictionary_lengths(size_t book) {
-  Lengths lengths;
-  std::ranges::transform(kBooks[book], lengths.begin(), [](char digit) {
-    return static_cast<uint8_t>(digit == 'a' ? 10 : digit - '0');
-  });
-  return lengths;
-}
 
 Choice choose_from_dictionary(const Histogram& histogram) {
   const auto& tables = encode_tables();

@@ -1,7 +1,7 @@
 // The codebooks that every reader knows: Cauchy, Laplace and Gaussian, at 64 scales.
 #pragma once
 
-#include "engine/huffman/codebook.h"
+#include "engine/huffman/dictionary_lengths.h"
 
 namespace sluice::huffman {
 
@@ -14,7 +14,6 @@ struct Choice {
 // The book with the least cross-entropy, of those near the histogram's scale. It is not empty.
 Choice choose_from_dictionary(const Histogram& histogram);
 
-Lengths dictionary_lengths(size_t book);
 const DecodeTable& dictionary_decode_table(size_t book);
 
 }  // namespace sluice::huffman

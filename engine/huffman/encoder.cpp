@@ -1,5 +1,6 @@
 #include "engine/huffman/encoder.h"
 
+#include "engine/huffman/choices.h"
 #include "engine/huffman/free_grid.h"
 #include "engine/huffman/loops.h"
 #include "engine/huffman/tile_writer.h"
@@ -8,10 +9,6 @@
 
 namespace sluice::huffman {
 namespace {
-
-constexpr uint64_t kStudyEvery = 16;  // chunks
-constexpr uint64_t kSecondStudy = 2;  // where pack looks for a row again
-constexpr uint64_t kForgetEvery = 128;
 
 // A chunk as words and escapes.
 class MappedChunk {
@@ -143,19 +140,18 @@ size_t write_tiles(const MappedChunk& chunk, const Predictor& predictor, BookKee
 
 // Shows the keeper the lists of a few tiles.
 void study_books(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books) {
-  constexpr size_t kSparseness = 7;
-  if (chunk.tiles() < 4 * kSparseness) return;
+  if (chunk.tiles() < kLeastStudiedTiles) return;
   alignas(64) TileWords residuals;
   std::array<std::byte, kMaxTileBytes> unused;
   books.begin_study();
   for (size_t s = 0; s < chunk.streams(); ++s) {
     const uint32_t* words = chunk.stream(s).for_predictor(predictor);
-    for (size_t tile = kSparseness / 2; tile < chunk.tiles(); tile += kSparseness) {
+    for (size_t tile = kStudySparseness / 2; tile < chunk.tiles(); tile += kStudySparseness) {
       take_differences(predictor, words + tile * kTile, chunk.count(tile), residuals.data());
       write_stream(residuals, chunk.count(tile), false, books, unused.data());
     }
   }
-  books.end_study(kSparseness);
+  books.end_study();
 }
 
 void write_book(const Lengths& lengths, Output& output) {

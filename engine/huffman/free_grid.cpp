@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/huffman/choices.h"
 #include "engine/huffman/loops.h"
 #include "engine/pack/word_sample.h"
 #include "engine/special_values.h"
@@ -24,11 +25,10 @@ Real round_down(double value) {
 
 template <class Real>
 bool sample_lies_on(double step, const FillValues& fill, Bytes chunk) {
-  constexpr size_t kSpots = 32;
   const SpecialValues<Real> special(fill);
-  for (size_t spot = 0; spot < kSpots; ++spot) {
+  for (size_t spot = 0; spot < kLatticeSpots; ++spot) {
     const std::byte* at =
-        &chunk[pack::spread(spot, kSpots, chunk.size() / sizeof(Real)) * sizeof(Real)];
+        &chunk[pack::spread(spot, kLatticeSpots, chunk.size() / sizeof(Real)) * sizeof(Real)];
     if (special.keeps_bits(load<BitsOf<Real>>(at))) continue;
     const double steps = load<Real>(at) / step;
     if (steps != std::floor(steps)) return false;
@@ -49,20 +49,29 @@ double whole_fraction(double longest) {
   return 0;
 }
 
+// A chunk whose values are multiples of this keeps the plan's grid.
+double lattice_for(int exponent, double bound) {
+  return power_of_two(exponent) * (bound < 0.5 ? 1 : 2);
+}
+
 template <class Real>
-std::vector<FreeGrid> grids_for(const pack::Plan& plan, double bound, Bytes chunk) {
-  const double plain = power_of_two(plan.exponent);
+std::vector<FreeGrid> grids_for(int exponent, double bound) {
+  const double plain = power_of_two(exponent);
   const bool keeps_whole = bound < 0.5;
-  if (bound >= plain || chunk.size() < sizeof(Real) ||
-      sample_lies_on<Real>(keeps_whole ? plain : 2 * plain, plan.fill, chunk)) {
-    return {};
-  }
+  if (bound >= plain) return {};
   const double full = round_down<Real>(2 * bound * (1 - kMargin<Real>));
   const double fraction = keeps_whole ? whole_fraction<Real>(full) : 0;
   std::vector<FreeGrid> grids;
   if (full > 1.01 * std::max(plain, fraction)) grids.push_back({full, bound});
   if (fraction > 1.01 * plain) grids.push_back({fraction, bound});
   return grids;
+}
+
+template <class Real>
+std::vector<FreeGrid> grids_for(const pack::Plan& plan, double bound, Bytes chunk) {
+  if (chunk.size() < sizeof(Real)) return {};
+  if (sample_lies_on<Real>(lattice_for(plan.exponent, bound), plan.fill, chunk)) return {};
+  return grids_for<Real>(plan.exponent, bound);
 }
 
 // What both ways to quantise need to know of a grid.
@@ -221,7 +230,24 @@ size_t quantise_as(const FillValues& fill, FreeGrid grid, const std::byte* tile,
   });
 }
 
+template <class Real>
+FreeGrids message_grids_as(const FillValues& fill, int exponent, double bound) {
+  FreeGrids all{.bound = bound, .lattice = lattice_for(exponent, bound)};
+  for (const FreeGrid grid : grids_for<Real>(exponent, bound)) {
+    const Rounding<Real> rounding(SpecialValues<Real>(fill), grid);
+    all.grids[all.count++] = {rounding.step, rounding.inverse, rounding.bound, rounding.too_large,
+                              bound < 0.5};
+  }
+  return all;
+}
+
 }  // namespace
+
+FreeGrids message_grids(Type type, const FillValues& fill, int exponent, double bound) {
+  if (bound > 0 && type == Type::f32) return message_grids_as<float>(fill, exponent, bound);
+  if (bound > 0 && type == Type::f64) return message_grids_as<double>(fill, exponent, bound);
+  return {};
+}
 
 std::vector<FreeGrid> free_grids(const pack::Plan& plan, double bound, Bytes chunk) {
   if (!(bound > 0) || plan.exact) return {};

@@ -17,6 +17,22 @@ struct FreeGrid {
 // Those worth trying in place of the plan's grid, coarsest first. The plan keeps `bound`.
 std::vector<FreeGrid> free_grids(const pack::Plan& plan, double bound, Bytes chunk);
 
+// A free grid for a device to round to. All are values of the elements' type.
+struct FreeRounding {
+  double step, inverse, bound, too_large;
+  bool keeps_whole;
+};
+
+// What free_grids() gives for each chunk that does not lie on the lattice.
+struct FreeGrids {
+  double bound = 0;
+  double lattice = 0;
+  uint32_t count = 0;
+  std::array<FreeRounding, 2> grids{};
+};
+
+FreeGrids message_grids(Type type, const FillValues& fill, int exponent, double bound);
+
 // Maps a whole tile. Returns how many of its escapes are ordinary values that the grid would move
 // too far. The words of escapes are undefined. On entry, `escapes` is a guess, such as those of the
 // tile before: it changes the speed alone.

@@ -1,16 +1,12 @@
 // The encoder's loops that compilers do not vectorise well. All versions give the same results.
 #pragma once
 
+#include "engine/huffman/choices.h"
 #include "engine/huffman/codebook.h"
 #include "engine/pack/prefetch.h"
 
 namespace sluice::huffman {
 
-constexpr size_t kFamilies = 3;
-constexpr size_t kCandidates = 4 * kFamilies;
-
-// The first of the dictionary's books that are worth trying.
-// The scales are half an octave apart, as the symbols are.
 inline size_t first_candidate(const Histogram& histogram) {
   int32_t count = 0;
   int32_t sum = 0;
@@ -18,9 +14,7 @@ inline size_t first_candidate(const Histogram& histogram) {
     count += histogram[symbol];
     sum += histogram[symbol] * symbol;
   }
-  const size_t mean = static_cast<uint32_t>(sum) / static_cast<uint32_t>(count);
-  const size_t scale = mean < 3 ? mean / 2 : mean + (mean < 6 ? 0 : 1);
-  return std::min(scale * kFamilies, kDictionaryBooks - kCandidates);
+  return first_candidate(static_cast<uint32_t>(sum) / static_cast<uint32_t>(count));
 }
 
 struct Kernels {

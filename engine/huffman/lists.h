@@ -8,9 +8,6 @@
 
 namespace sluice::huffman {
 
-// A list's histogram counts one number in so many: a prime, so as not to follow interleaved fields.
-constexpr int sample_stride(size_t count) { return count < 256 ? 1 : 7; }
-
 // Writes the head and the bits, and may touch 8 bytes more. Returns the end.
 std::byte* write_list(Numbers numbers, bool residuals, BookKeeper& books, std::byte* out,
                       pack::Prefetch meanwhile = {});

@@ -33,14 +33,6 @@ Survey make_numbers(TileWords& words) {
   return survey;
 }
 
-// A code is at least a bit long, which is too much for zeros once they are most of the tile.
-Form form_for(const Survey& survey, size_t count) {
-  const size_t grouped = kGroup * std::popcount(survey.groups);
-  if (survey.nonzeros == 0) return Form::zero;
-  if (8 * survey.nonzeros < 3 * grouped && count > 4 * kGroup) return Form::sparse;
-  return grouped + 4 * kGroup < count ? Form::groups : Form::dense;
-}
-
 // The positions of a mask's bits.
 class Places {
  public:
@@ -107,7 +99,7 @@ std::byte* write_sections(const Escapes& escapes, BookKeeper& books, std::byte* 
     common[i] &= escapes.mask[i];
     others[i] = escapes.mask[i] & ~common[i];
   }
-  if (!has_bits(others) || count_bits(common) > 4) {
+  if (!has_bits(others) || count_bits(common) > kMostListedAlike) {
     out = put(out, static_cast<uint16_t>(1 | (has_bits(others) ? kAnotherSectionFlag : 0)));
     out = put(Places(edges_of(common, escapes.count)).write(books, out), value);
     if (!has_bits(others)) return out;
@@ -129,7 +121,7 @@ std::byte* write_stream(TileWords& residuals, size_t count, bool escapes_follow,
   std::fill(residuals.data() + count, residuals.data() + kTile, 0);
   const Survey survey = vectorised([&] { return make_numbers(residuals); });
   uint32_t* numbers = residuals.data();
-  const Form form = form_for(survey, count);
+  const Form form = form_for(survey.nonzeros, std::popcount(survey.groups), count);
   out = put(out, static_cast<uint8_t>(static_cast<unsigned>(form) | survey.shift << kShiftPosition |
                                       (escapes_follow ? kEscapesFlag : 0)));
   if (form == Form::zero) return out;

@@ -31,9 +31,10 @@ def ask(*command: str | Path) -> dict[str, float]:
     return answer
 
 
-def measure(sluice: Path, array: Path, folder: Path) -> list[float]:
+def measure(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
     """Bench the array, tiled and cut, at the step that a bound of 1e-3 of its range gives."""
-    step = ask(sluice, "compress", "--codec=pack", "--mode", "rel:1e-3", array, folder / "packed")
+    named = f"--codec={codec}"
+    step = ask(sluice, "compress", named, "--mode", "rel:1e-3", array, folder / "packed")
     values = array.read_bytes()
     figures = []
     for size, keys in (GIB, LARGE), (MIB, SMALL):
@@ -42,7 +43,7 @@ def measure(sluice: Path, array: Path, folder: Path) -> list[float]:
             for start in range(0, size, len(values)):
                 file.write(values[: size - start])
         mode = f"abs:{step['largest_bound']!r}"
-        result = ask(sluice, "bench", "--device", "cuda", "--mode", mode, tiled)
+        result = ask(sluice, "bench", named, "--device", "cuda", "--mode", mode, tiled)
         figures += [result[key] for key in keys]
     return figures
 
@@ -52,19 +53,25 @@ def print_row(name: str, figures: list[float]) -> None:
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
+def print_table(sluice: Path, codec: str, arrays: list[Path]) -> None:
+    titles = ["Array", *LARGE.values(), *SMALL.values()]
+    print(f"\n`{codec}`\n")
+    print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        for array in arrays:
+            rows.append(measure(sluice, codec, array, Path(folder)))
+            print_row(f"`{array.name.split('.')[0]}`, {array.suffix[1:]}", rows[-1])
+    print_row("Geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
+
+
 def main() -> None:
     sluice, corpus = map(Path, sys.argv[1:])
     arrays = sorted([*corpus.glob("*.f32"), *corpus.glob("*.f64")])
     if not arrays:
         sys.exit(f"{corpus} holds no arrays; scripts/make-corpus makes them")
-    titles = ["Array", *LARGE.values(), *SMALL.values()]
-    print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        for array in arrays:
-            rows.append(measure(sluice, array, Path(folder)))
-            print_row(f"`{array.name.split('.')[0]}`, {array.suffix[1:]}", rows[-1])
-    print_row("Geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
+    for codec in "pack", "huffman":
+        print_table(sluice, codec, arrays)
 
 
 if __name__ == "__main__":

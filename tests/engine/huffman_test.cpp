@@ -6,6 +6,7 @@
 
 #include "config/error.h"
 #include "engine/header.h"
+#include "engine/huffman/book_building.h"
 #include "engine/huffman/layout.h"
 #include "engine/huffman/lists.h"
 #include "engine/sample.h"

@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "config/error.h"
+#include "gpu/huffman/encode.h"
 #include "gpu/kernels.h"
 #include "tests/gpu/warps.h"
 
@@ -55,6 +56,7 @@ u64 generation() { return 1; }
 // Small blocks are quick to emulate, and leave long rows no room in shared memory.
 Properties describe(int /*gpu*/) { return {"emulated", 8, 2, 48 << 10}; }
 void load_kernels(const Properties& /*properties*/) {}
+void load_huffman_encoder(const Properties& /*properties*/) {}
 
 void* allocate(size_t bytes, bool pinned) {
   const std::scoped_lock lock(mutex);
@@ -115,6 +117,8 @@ void launch(const Job& job, Shape shape, Stream /*stream*/) {
 
 #define SLUICE_INSTANTIATE(Job) template void launch(const Job&, Shape, Stream);
 SLUICE_FOR_EACH_JOB(SLUICE_INSTANTIATE)
+SLUICE_INSTANTIATE(LessonJob)
+SLUICE_INSTANTIATE(HuffmanEncodeJob)
 
 // Answers what place_of() asks: the kind of memory, its address on the device, and the GPU.
 extern "C" [[gnu::visibility("default")]] int cuPointerGetAttributes(unsigned /*count*/,

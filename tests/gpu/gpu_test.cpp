@@ -216,29 +216,6 @@ TEST(Gpu, CodesChunkByChunkForAnEncoder) {
   EXPECT_GE(expect_as_on_cpu({.type = Type::f32, .mode = {.ratio = 7}}, message), 7);
 }
 
-void expect_the_cpu_to_code(Coding coding, const Buffer& message) {
-  const Encoded expected = encode(coding, message);
-  EXPECT_LT(expected.frames.size(), message.size() * 3 / 4);
-  coding.device = DeviceKind::cuda;
-  const Encoded by_chunk = encode(coding, message);
-  EXPECT_TRUE(same(by_chunk.frames, expected.frames));
-  EXPECT_EQ(by_chunk.totals.cuda_bytes, 0);
-  const Memory values(message, Where::device);
-  const Memory frames(expected.frames.size(), Where::device);
-  coding.range = range_of_buffer(values.bytes(), coding);
-  BufferEncoder encoder(coding, values.bytes());
-  encoder.encode(frames.bytes(), SIZE_MAX);
-  EXPECT_TRUE(same(frames.fetch(), expected.frames));
-  EXPECT_EQ(encoder.totals().cuda_bytes, 0);
-  for (const Where where : {Where::device, Where::pageable}) {
-    const Memory coded(expected.frames, where);
-    const Memory decoded(message.size(), Where::device);
-    EXPECT_EQ(decode_buffer(coded.bytes(), decoded.bytes(), DeviceKind::cuda),
-              coding.codec == Codec::huffman ? DeviceKind::cuda : DeviceKind::cpu);
-    EXPECT_TRUE(same(decoded.fetch(), decode(expected.frames)));
-  }
-}
-
 // Any float type, with `pwrel` unless it has 16 bits, and often with other bounds too.
 Case uncommon_case(Random& random, size_t most_bytes) {
   Case made = any_case(random, most_bytes);
@@ -374,11 +351,6 @@ TEST(Gpu, LeavesValuesInPlaceUnderARatio) {
     std::_Exit(HasFailure() ? 1 : 0);
   };
   EXPECT_EXIT(fail_part_way(), testing::ExitedWithCode(0), "the CPU takes over");
-}
-
-TEST(Gpu, LeavesHuffmanToTheCpu) {
-  expect_the_cpu_to_code({.type = Type::f32, .mode = {.abs = 0.1}, .codec = Codec::huffman},
-                         bytes_of(terrain<float>(70'001)));
 }
 
 TEST(Gpu, FindsFramesThatHoldFrames) {

@@ -254,10 +254,9 @@ class Checks(FileTest):
         on_cpu = self.json("compress", *words[2:], "cpu")
         self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
         self.assertEqual(on_cpu["device"], "cpu")
-        # A GPU hands huffman to the CPU.
-        handed = self.json("compress", *words[:2], *words[3:], "gpu", program=program)
-        self.assertEqual(handed, self.json("compress", *words[3:], "cpu"))
-        self.assertGreater(handed["ratio"], on_gpu["ratio"])
+        huffman = self.json("compress", *words[:2], *words[3:], "gpu", program=program)
+        self.assertEqual(huffman, self.json("compress", *words[3:], "cpu") | {"device": "cuda"})
+        self.assertGreater(huffman["ratio"], on_gpu["ratio"])
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
 
