@@ -267,6 +267,13 @@ TEST(Gpu, RoundsEveryHalfAsTheCpuDoes) {
   }
 }
 
+// Under `pwrel` each chunk has its own bound.
+TEST(Gpu, ReportsTheLargestBoundOfAllChunks) {
+  std::vector<double> values = terrain<double>(kChunkBytes / 8 + 2000);
+  values[100] = 1e6;
+  EXPECT_GT(expect_as_on_cpu({.type = Type::f64, .mode = {.pwrel = 1e-2}}, bytes_of(values)), 4);
+}
+
 TEST(Gpu, DecodesTaperedFramesAfterOthers) {
   const Buffer first = terrain_of(kChunkBytes);
   Buffer frames = encode(kLossy, first).frames;
