@@ -15,7 +15,10 @@ add_library(sluice_engine STATIC
   resident_message.cpp
   sample.cpp
   targets.cpp
-  run_encoder.cpp threaded_encoder.cpp
+  frame_stream.cpp
+  run_encoder.cpp
+  staging_buffer.cpp
+  threaded_encoder.cpp
   verification.cpp
   workers.cpp
   huffman/axes.cpp

@@ -74,6 +74,8 @@ const Gpu* load_plugin() {
 
 }  // namespace
 
+bool cuda_is_loaded() { return pointer_query() != nullptr; }
+
 Place place_of(const void* pointer) {
   PointerQuery* query = pointer_query();
   if (query == nullptr) return {};

@@ -6,6 +6,9 @@
 
 namespace sluice {
 
+// Whether the process has loaded CUDA's driver.
+bool cuda_is_loaded();
+
 // Unless the process has loaded CUDA's driver, this only checks that it still has not.
 Place place_of(const void* pointer);
 

@@ -6,6 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "engine/buffers.h"
+
 namespace sluice::io {
 namespace {
 
@@ -74,30 +76,39 @@ Needed find_needed(const Index& index, std::span<const Run> runs) {
   return needed;
 }
 
+// Otherwise, a copy to device memory for each piece would cost more than one copy of everything.
+bool is_mostly_whole_frames(const Needed& needed, std::span<const Run> runs, size_t bytes) {
+  return needed.covered && !needed.layered &&
+         runs.size() + needed.extents.size() <= 2 * (bytes / kChunkBytes + 1);
+}
+
 }  // namespace
 
-void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes out) {
+void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes out,
+                     DeviceKind device) {
   const Needed needed = find_needed(index, runs);
+  Decoders decoders{.reader = FrameReader(device), .to_device = is_device_memory(out.data())};
+  if (decoders.to_device && !is_mostly_whole_frames(needed, runs, out.size())) {
+    const StagingBuffer whole(out.size());
+    read(index, runs, whole.bytes(), DeviceKind::cpu);
+    return copy_buffer(whole.bytes(), out);
+  }
   prefetch(needed.extents);
   if (!needed.covered) std::memset(out.data(), 0, out.size());
 
   std::vector<uint64_t> places(runs.size());
   for (size_t i = 1; i < runs.size(); ++i) places[i] = places[i - 1] + runs[i - 1].bytes;
   const unsigned threads = needed.layered ? 1 : threads_for(threads_, out.size() / kChunkBytes);
-  Later later;
-  if (on_gpu_ && !needed.layered) {
-    later.gpu.emplace();
-  } else if (threads > 1) {
-    later.workers.emplace(threads);
-  }
+  if (threads > 1 && !decoders.reader.holds_back(out.data())) decoders.workers.emplace(threads);
   for (const Extent& extent : needed.extents) {
     for_each_overlap(extent, runs, [&](size_t run, uint64_t offset, uint64_t from, uint64_t bytes) {
-      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes), later);
+      copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes), decoders);
       return true;
     });
   }
-  if (later.gpu) later.gpu->finish();
-  if (later.workers) later.workers->finish_all();
+  if (decoders.workers) decoders.workers->finish_all();
+  decoders.reader.flush();
+  totals_.cuda_bytes += decoders.reader.cuda_bytes();
 }
 
 void Assembler::prefetch(std::span<const Extent> extents) const {
@@ -114,16 +125,18 @@ void Assembler::prefetch(std::span<const Extent> extents) const {
   }
 }
 
-void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Later& later) {
+void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders) {
   from += extent.skip;
   if (from == 0 && out.size() >= kChunkBytes && load(extent.frame).raw_bytes == out.size()) {
-    decode_loaded(out, &later);
+    decode_loaded(out, &decoders);
     return;
   }
   const Buffer& bytes = decoded(extent.frame);
   if (from + out.size() > bytes.size()) {
     throw_damaged(storage_, "the index asks for more than a frame holds");
   }
+  decoders.reader.flush();  // what it holds back may lie under these bytes
+  if (decoders.to_device) return copy_buffer(Bytes(bytes).subspan(from, out.size()), out);
   std::memcpy(out.data(), bytes.data() + from, out.size());
 }
 
@@ -153,14 +166,14 @@ FrameInfo Assembler::load(const Reference& frame) {
   return info;
 }
 
-void Assembler::decode_loaded(MutableBytes out, Later* later) {
+void Assembler::decode_loaded(MutableBytes out, Decoders* decoders) {
   const FrameInfo info = read_frame_header(loaded_);
-  if (later != nullptr && later->gpu) {
-    later->gpu->add(loaded_, out);
-  } else if (later != nullptr && later->workers) {
-    later->workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
-  } else {
+  if (decoders == nullptr) {
     decode_frame(loaded_, out);
+  } else if (!decoders->workers) {
+    decoders->reader.decode(loaded_, out);
+  } else {
+    decoders->workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
   }
   totals_.raw_bytes += info.raw_bytes;
   totals_.frame_bytes += info.frame_bytes;

@@ -48,9 +48,12 @@ void Batch::place(uint64_t position, std::vector<Extent>& placed) {
 }
 
 FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
-    : write_(write), order_(order), scratch_(scratch), encoder_(write.coding, write.bytes) {
-  encoder_.look_ahead(write.source);
-  if (write.coding.mode.off) return;
+    : write_(write),
+      order_(order),
+      scratch_(scratch),
+      encoder_(write.coding, write.bytes, std::cref(write.source),
+               write.coding.mode.off ? nullptr : write.memory) {
+  if (write.coding.mode.off || encoder_.in_runs()) return;
   if (RunEncoder::suits(write.coding, write.bytes)) {
     on_gpu_.emplace(write.coding, write.bytes, write.source);
   } else if (ThreadedEncoder::suits(write.coding, write.bytes)) {
@@ -61,7 +64,7 @@ FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
 Bytes FrameMaker::code(size_t bytes) {
   if (on_gpu_) return on_gpu_->next();
   if (threaded_) return threaded_->next();
-  const Bytes chunk = write_.source(done_, room_in(scratch_.chunk, bytes));
+  const Bytes chunk = encoder_.fetch(room_in(scratch_.chunk, bytes));
   const MutableBytes frame = room_in(scratch_.frame, frame_capacity(bytes));
   const size_t length =
       write_.coding.mode.off ? encoder_.store(chunk, frame) : encoder_.encode(chunk, frame);

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/frame_stream.h"
 #include "engine/run_encoder.h"
 #include "engine/threaded_encoder.h"
 #include "io/format.h"
@@ -26,6 +27,7 @@ struct Write {
   Coding coding{};
   Source source{};
   Placement placement{};
+  const std::byte* memory = nullptr;  // where the bytes lie, if in one piece; a GPU may read there
 };
 
 // Adds a run, which lies at `skip` in its frame, by lengthening the last extent where it can.
@@ -73,7 +75,7 @@ class FrameMaker {
   const Write& write_;
   uint64_t order_;
   Scratch& scratch_;
-  Encoder encoder_;
+  FrameWriter encoder_;
   std::optional<ThreadedEncoder> threaded_;  // if there, in place of encoder_
   std::optional<RunEncoder> on_gpu_;         // likewise
   uint64_t done_ = 0;

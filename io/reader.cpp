@@ -11,11 +11,13 @@ struct Reader::State {
   State(const Storage& storage, unsigned threads, bool on_gpu)
       : header(read_header(storage)),
         contents(parse_chain(storage, header, read_chain(storage, header))),
-        assembler(storage, threads, on_gpu) {}
+        assembler(storage, threads),
+        device(on_gpu ? DeviceKind::cuda : DeviceKind::automatic) {}
 
   Header header;
   Contents contents;
   Assembler assembler;
+  DeviceKind device;
 };
 
 bool is_compressed(const Storage& storage) { return has_header(storage); }
@@ -31,7 +33,7 @@ const std::string& Reader::description() const { return state_->contents.descrip
 size_t Reader::read(uint64_t offset, MutableBytes out) {
   if (offset >= size() || out.empty()) return 0;
   const Run run{offset, std::min<uint64_t>(out.size(), size() - offset)};
-  state_->assembler.read(state_->contents.index, {&run, 1}, out.first(run.bytes));
+  state_->assembler.read(state_->contents.index, {&run, 1}, out.first(run.bytes), state_->device);
   return run.bytes;
 }
 

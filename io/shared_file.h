@@ -21,8 +21,9 @@ namespace sluice::io {
 struct Read {
   uint64_t bytes = 0;
   Placement placement{};
-  std::byte* memory = nullptr;                             // where the bytes go, if in one piece
+  std::byte* memory = nullptr;                             // host or device, if in one piece
   std::function<void(uint64_t done, Bytes)> deliver = {};  // otherwise
+  DeviceKind device = DeviceKind::automatic;
 };
 
 // For one thread at a time. A collective call throws on all ranks or on none. Once a write has

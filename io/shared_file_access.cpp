@@ -32,7 +32,7 @@ class ReadWindow {
       assembler_.read(index_, runs_, scratch_);
       read_.deliver(done_, scratch_);
     } else {
-      assembler_.read(index_, runs_, {read_.memory + done_, bytes_});
+      assembler_.read(index_, runs_, {read_.memory + done_, bytes_}, read_.device);
     }
     done_ += bytes_;
     bytes_ = 0;

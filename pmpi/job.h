@@ -22,6 +22,7 @@ struct Job {
   bool started = false;
   bool threaded = false;         // MPI_THREAD_MULTIPLE
   bool frames_possible = false;  // whether any rank may ever send a coded message
+  bool stages = false;           // whether we must keep device memory from MPI
   int rank = 0;
   int size = 1;
   int largest_tag = 0;

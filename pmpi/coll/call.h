@@ -62,6 +62,26 @@ struct Listed {
   }
 };
 
+// The parts of MPI_Alltoallw.
+template <class Count, class Place>
+struct Typed {
+  const void* buffer;
+  const Count* counts;
+  const Place* places;
+  const MPI_Datatype* types;
+
+  [[nodiscard]] uint64_t largest(int peers) const {
+    uint64_t bytes = 0;
+    for (int rank = 0; rank < peers; ++rank) bytes = std::max(bytes, (*this)(rank).bytes());
+    return bytes;
+  }
+
+  Part operator()(int rank) const {
+    if (counts == nullptr || places == nullptr || types == nullptr) return {};
+    return {displaced(buffer, places[rank]), counts[rank], types[rank]};
+  }
+};
+
 inline constexpr int kNoRoot = -1;
 
 struct Call {

@@ -36,25 +36,30 @@ struct Ballot {
   double value_bits = 0;
   double paused = 0;
   double off = 0;
-  double on_device = 0;
+  double on_device = 0;  // where a CUDA-aware MPI reaches it, and our GPU would not code it
   double against_huffman = 0;
 };
 
 Ballot fill_ballot(const Call& call) {
-  const int peer = call.root == kNoRoot ? call.team->rank() : call.root;
-  const bool on_device = call.out(peer).data().on_device() ||
-                         (call.family != Family::reduce && call.in(peer).data().on_device());
-  Ballot ballot{.paused = job.paused ? 1.0 : 0.0, .on_device = on_device ? 1.0 : 0.0};
+  Ballot ballot{.paused = job.paused ? 1.0 : 0.0};
   for_each_source(call, [&](const Part& part) {
     const UserBuffer data = part.data();
     const Mode mode = call.mode_for(data);
     ballot.off = mode.off ? 1 : 0;
-    if (mode.off || job.paused || ballot.on_device > 0) return false;
+    if (mode.off || job.paused) return false;
     const Coding coding = data.coding(mode, settings());
-    const policy::Costs costs = policy::sample_costs(coding, data);
+    // Sums are added on the host.
+    const auto gpu =
+        call.family == Family::reduce ? std::nullopt : policy::gpu_path(coding, data, false);
+    ballot.on_device = !gpu && !job.stages && data.on_device() ? 1 : 0;
+    if (ballot.on_device > 0) return false;
+    policy::Costs costs = gpu ? policy::gpu_costs(*gpu, policy::sample_ratio(coding, data))
+                              : policy::sample_costs(coding, data);
+    if (gpu)
+      costs.codec_seconds_per_byte += costs.set_up_seconds / static_cast<double>(data.size());
     // A sum is coded again at every hop, so there speed counts for more.
     const bool huffman =
-        call.family != Family::reduce &&
+        call.family != Family::reduce && !gpu &&
         policy::CodecChoice(costs).faster(coding, data, call.core()) == Codec::huffman;
     ballot.against_huffman = huffman ? 0 : 1;
     ballot.inverse_ratio = 1 / costs.ratio;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "pmpi/coll/dispatch.h"
+#include "pmpi/staging/collectives.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {
@@ -24,26 +25,26 @@ void count(Family family, MPI_Count items, MPI_Datatype type) {
                  MPI_Comm comm) {                                                           \
     count(Family::reduce, items, type);                                                     \
     progress::before_blocking();                                                            \
-    return PMPI_##name(out, in, items, type, operation, comm);                              \
+    return staged::scan(PMPI_##name, out, in, items, type, operation, comm);                \
   }
-#define SLUICE_NONBLOCKING_REDUCTION(name)                                                  \
+#define SLUICE_NONBLOCKING_REDUCTION(name, kind)                                            \
   int wrap::name(const void* out, void* in, int items, MPI_Datatype type, MPI_Op operation, \
                  MPI_Comm comm, MPI_Request* request) {                                     \
     count(Family::reduce, items, type);                                                     \
-    return PMPI_##name(out, in, items, type, operation, comm, request);                     \
+    return staged::kind(PMPI_##name, out, in, items, type, operation, comm, request);       \
   }
 
 SLUICE_SCAN(Scan)
 SLUICE_SCAN(Exscan)
-SLUICE_NONBLOCKING_REDUCTION(Iscan)
-SLUICE_NONBLOCKING_REDUCTION(Iexscan)
-SLUICE_NONBLOCKING_REDUCTION(Iallreduce)
-SLUICE_NONBLOCKING_REDUCTION(Ireduce_scatter_block)
+SLUICE_NONBLOCKING_REDUCTION(Iscan, scan)
+SLUICE_NONBLOCKING_REDUCTION(Iexscan, scan)
+SLUICE_NONBLOCKING_REDUCTION(Iallreduce, allreduce)
+SLUICE_NONBLOCKING_REDUCTION(Ireduce_scatter_block, reduce_scatter_block)
 
 int wrap::Ireduce(const void* out, void* in, int items, MPI_Datatype type, MPI_Op operation,
                   int root, MPI_Comm comm, MPI_Request* request) {
   count(Family::reduce, root < 0 ? 0 : items, type);
-  return PMPI_Ireduce(out, in, items, type, operation, root, comm, request);
+  return staged::reduce(PMPI_Ireduce, out, in, items, type, operation, root, comm, request);
 }
 
 int wrap::Ireduce_scatter(const void* out, void* in, const int* counts, MPI_Datatype type,
@@ -51,13 +52,15 @@ int wrap::Ireduce_scatter(const void* out, void* in, const int* counts, MPI_Data
   if (report::wanted() && is_valid(comm) && counts != nullptr) {
     count(Family::reduce, std::accumulate(counts, counts + size_of(comm), MPI_Count{0}), type);
   }
-  return PMPI_Ireduce_scatter(out, in, counts, type, operation, comm, request);
+  return staged::reduce_scatter(PMPI_Ireduce_scatter, out, in, counts, type, operation, comm,
+                                request);
 }
 
 int wrap::Iallgather(const void* out, int out_count, MPI_Datatype out_type, void* in, int in_count,
                      MPI_Datatype in_type, MPI_Comm comm, MPI_Request* request) {
   count(Family::allgather, in_count, in_type);
-  return PMPI_Iallgather(out, out_count, out_type, in, in_count, in_type, comm, request);
+  return staged::allgather(PMPI_Iallgather, out, out_count, out_type, in, in_count, in_type, comm,
+                           request);
 }
 
 int wrap::Iallgatherv(const void* out, int out_count, MPI_Datatype out_type, void* in,
@@ -68,7 +71,8 @@ int wrap::Iallgatherv(const void* out, int out_count, MPI_Datatype out_type, voi
   } else if (is_valid(comm) && counts != nullptr) {
     count(Family::allgather, counts[rank_in(comm)], in_type);
   }
-  return PMPI_Iallgatherv(out, out_count, out_type, in, counts, places, in_type, comm, request);
+  return staged::allgatherv(PMPI_Iallgatherv, out, out_count, out_type, in, counts, places, in_type,
+                            comm, request);
 }
 
 }  // namespace sluice::pmpi

@@ -17,6 +17,7 @@ std::optional<Skip> why_stored(const Mode& mode, bool within_host) {
 // Partial sums add without error only on a grid whose step is a power of two.
 Coding coding_for(const Call& call, const UserBuffer& data, const Mode& mode) {
   Coding coding = data.coding(mode, settings());
+  coding.mode.off = mode.off;  // even for bytes
   coding.codec = call.codec;
   coding.binary_step = call.family == Family::reduce;
   return coding;
@@ -48,12 +49,13 @@ Parcel Courier::receive(int rank) {
 }
 
 void Courier::unpack(const Parcel& parcel, const UserBuffer& chunk) {
-  const FrameInfo info = chunk.decode(0, parcel->from(0));
+  const FrameInfo info = chunk.decode(reader_, 0, parcel->from(0));
   if (info.raw_bytes != chunk.size()) error_ = MPI_ERR_TRUNCATE;
   call_.compressed = call_.compressed || !info.stored;
 }
 
 int Courier::finish() {
+  settle();
   for (auto& entry : senders_) progress::until([&] { return entry.second.pending() == 0; });
   return error_;
 }
@@ -62,18 +64,16 @@ Packer::Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host)
     : call_(call),
       data_(std::move(data)),
       stored_(why_stored(mode, within_host)),
-      encoder_(coding_for(call, data_, stored_ ? Mode{} : mode), data_.size()) {
-  encoder_.look_ahead([&](uint64_t at, MutableBytes scratch) { return data_.view(at, scratch); });
-}
+      encoder_(data_.frames(coding_for(call, data_, stored_ ? Mode{.off = true} : mode))) {}
 
 Parcel Packer::next() {
-  const UserBuffer chunk = chunk_of(data_, index_++);
-  const Buffer scratch(chunk.size());
-  const Bytes values = chunk.view(0, scratch.first(chunk.size()));
-  auto parcel = std::make_shared<Buffer>(frame_capacity(chunk.size()));
+  const size_t bytes = encoder_.next_chunk_bytes();
+  const Buffer scratch(bytes);
+  const Bytes values = encoder_.fetch(scratch.first(bytes));
+  auto parcel = std::make_shared<Buffer>(frame_capacity(bytes));
   if (stored_) {
     encoder_.store(values, parcel->from(0));
-    report::count_skipped(*stored_, chunk.size());
+    report::count_skipped(*stored_, bytes);
     return parcel;
   }
   encoder_.encode(values, parcel->from(0));

@@ -26,16 +26,18 @@ class Courier {
   void expect(int rank, uint64_t parcels);
   Parcel receive(int rank);
 
-  // Decodes a parcel that must fill `chunk` exactly.
+  // Decodes a parcel that must fill `chunk` exactly. Its values are there after settle().
   void unpack(const Parcel& parcel, const UserBuffer& chunk);
+  void settle() { reader_.flush(); }
 
-  // Waits until all has left. Returns an error that is not yet raised.
+  // Settles, and waits until all has left. Returns an error that is not yet raised.
   int finish();
 
  private:
   Call& call_;
   std::map<int, ParcelSender> senders_;
   std::map<int, ParcelReceiver> receivers_;
+  FrameReader reader_{settings().device};
   int error_ = MPI_SUCCESS;
 };
 
@@ -44,6 +46,8 @@ class Packer {
  public:
   // Under the mode `off`, while paused, and within a host, the frames are merely stored.
   Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host = false);
+  Packer(const Packer&) = delete;
+  Packer& operator=(const Packer&) = delete;
 
   Parcel next();
 
@@ -51,8 +55,7 @@ class Packer {
   Call& call_;
   UserBuffer data_;
   std::optional<report::Skip> stored_;
-  Encoder encoder_;
-  uint64_t index_ = 0;
+  FrameWriter encoder_;
 };
 
 }  // namespace sluice::pmpi

@@ -26,7 +26,8 @@ class LocalCopy final : public Operation {
  private:
   void advance() override {
     const uint64_t end = std::min(from_.size(), to_.size());
-    const uint64_t bytes = std::min<uint64_t>(end - done_, kChunkBytes);
+    // A GPU is done with all of it about as soon as with a piece.
+    const uint64_t bytes = to_.on_device() ? end : std::min<uint64_t>(end - done_, kChunkBytes);
     to_.slice(done_, bytes).copy_from(from_.slice(done_, bytes));
     done_ += bytes;
     if (done_ < end) return;
@@ -95,7 +96,7 @@ class Exchange {
 
   // An MPI that takes device memory can copy it without going through the host.
   void begin_copy(const Part& from, const Part& to, std::vector<OperationPtr>& begun) {
-    if (from.data().on_device() || to.data().on_device()) {
+    if (!job.stages && (from.data().on_device() || to.data().on_device())) {
       begun.push_back(receive(team_.rank(), to));
       begun.push_back(send_plain(team_.rank(), from));
     } else {
@@ -123,7 +124,8 @@ class Exchange {
   OperationPtr send_plain(int peer, const Part& part) {
     const auto native = std::make_shared<NativeOperation>();
     const Message to = message(part, peer, team_.rank());
-    check(overwritten() ? post_copy(to, *native) : to.isend(native->awaited()));
+    check(overwritten() || needs_staging(to) ? post_copy(to, *native)
+                                             : to.isend(native->awaited()));
     return native;
   }
 

@@ -3,6 +3,7 @@
 
 #include "pmpi/coll/dispatch.h"
 #include "pmpi/coll/sums.h"
+#include "pmpi/staging/collectives.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {
@@ -67,19 +68,22 @@ int reduce_scatter(const Reduction& reduction, const Count* counts, Native nativ
   int wrap::Reduce##suffix(const void* out, void* in, Count count, MPI_Datatype type,              \
                            MPI_Op operation, int root, MPI_Comm comm) {                            \
     return reduce_whole(                                                                           \
-        Collective::reduce, {out, in, type, operation, comm}, root < 0 ? 0 : count, root,          \
-        [&] { return PMPI_Reduce##suffix(out, in, count, type, operation, root, comm); });         \
+        Collective::reduce, {out, in, type, operation, comm}, root < 0 ? 0 : count, root, [&] {    \
+          return staged::reduce(PMPI_Reduce##suffix, out, in, count, type, operation, root, comm); \
+        });                                                                                        \
   }                                                                                                \
   int wrap::Allreduce##suffix(const void* out, void* in, Count count, MPI_Datatype type,           \
                               MPI_Op operation, MPI_Comm comm) {                                   \
     return reduce_whole(                                                                           \
-        Collective::allreduce, {out, in, type, operation, comm}, count, kNoRoot,                   \
-        [&] { return PMPI_Allreduce##suffix(out, in, count, type, operation, comm); });            \
+        Collective::allreduce, {out, in, type, operation, comm}, count, kNoRoot, [&] {             \
+          return staged::allreduce(PMPI_Allreduce##suffix, out, in, count, type, operation, comm); \
+        });                                                                                        \
   }                                                                                                \
   int wrap::Reduce_scatter##suffix(const void* out, void* in, const Count* counts,                 \
                                    MPI_Datatype type, MPI_Op operation, MPI_Comm comm) {           \
     return reduce_scatter({out, in, type, operation, comm}, counts, [&] {                          \
-      return PMPI_Reduce_scatter##suffix(out, in, counts, type, operation, comm);                  \
+      return staged::reduce_scatter(PMPI_Reduce_scatter##suffix, out, in, counts, type, operation, \
+                                    comm);                                                         \
     });                                                                                            \
   }                                                                                                \
   int wrap::Reduce_scatter_block##suffix(const void* out, void* in, Count count,                   \
@@ -88,7 +92,10 @@ int reduce_scatter(const Reduction& reduction, const Count* counts, Native nativ
     return reduce(                                                                                 \
         Collective::reduce_scatter, reduction, count,                                              \
         [&] { return reduction.call(kNoRoot, equal_parts(reduction.input(count)), count); },       \
-        [&] { return PMPI_Reduce_scatter_block##suffix(out, in, count, type, operation, comm); }); \
+        [&] {                                                                                      \
+          return staged::reduce_scatter_block(PMPI_Reduce_scatter_block##suffix, out, in, count,   \
+                                              type, operation, comm);                              \
+        });                                                                                        \
   }
 
 SLUICE_REDUCTIONS(, int)

@@ -1,5 +1,6 @@
 // Gather and scatter, in all their forms.
 #include "pmpi/coll/dispatch.h"
+#include "pmpi/staging/collectives.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {
@@ -71,76 +72,80 @@ int begin_listed(const Rooted& call, const Listed<Count, Place>& all, MPI_Reques
 
 }  // namespace
 
-#define SLUICE_ROOTED(suffix, Count, Place)                                                       \
-  int wrap::Gather##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,     \
-                           Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {       \
-    return equal({Collective::gather, {out, out_count, out_type}, root, comm},                    \
-                 {in, in_count, in_type}, [&] {                                                   \
-                   return PMPI_Gather##suffix(out, out_count, out_type, in, in_count, in_type,    \
-                                              root, comm);                                        \
-                 });                                                                              \
-  }                                                                                               \
-  int wrap::Scatter##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
-                            Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {      \
-    return equal({Collective::scatter, {in, in_count, in_type}, root, comm},                      \
-                 {out, out_count, out_type}, [&] {                                                \
-                   return PMPI_Scatter##suffix(out, out_count, out_type, in, in_count, in_type,   \
-                                               root, comm);                                       \
-                 });                                                                              \
-  }                                                                                               \
-  int wrap::Igather##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
-                            Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm,        \
-                            MPI_Request* request) {                                               \
-    return begin_equal({Collective::gather, {out, out_count, out_type}, root, comm},              \
-                       {in, in_count, in_type}, request, [&] {                                    \
-                         return PMPI_Igather##suffix(out, out_count, out_type, in, in_count,      \
-                                                     in_type, root, comm, request);               \
-                       });                                                                        \
-  }                                                                                               \
-  int wrap::Iscatter##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,   \
-                             Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm,       \
-                             MPI_Request* request) {                                              \
-    return begin_equal({Collective::scatter, {in, in_count, in_type}, root, comm},                \
-                       {out, out_count, out_type}, request, [&] {                                 \
-                         return PMPI_Iscatter##suffix(out, out_count, out_type, in, in_count,     \
-                                                      in_type, root, comm, request);              \
-                       });                                                                        \
-  }                                                                                               \
-  int wrap::Gatherv##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
-                            const Count* counts, const Place* places, MPI_Datatype in_type,       \
-                            int root, MPI_Comm comm) {                                            \
-    return listed(                                                                                \
-        {Collective::gather, {out, out_count, out_type}, root, comm},                             \
-        Listed<Count, Place>{in, counts, places, in_type}, [&](Count one, const Count* all) {     \
-          return PMPI_Gatherv##suffix(out, one, out_type, in, all, places, in_type, root, comm);  \
-        });                                                                                       \
-  }                                                                                               \
-  int wrap::Scatterv##suffix(const void* out, const Count* counts, const Place* places,           \
-                             MPI_Datatype out_type, void* in, Count in_count,                     \
-                             MPI_Datatype in_type, int root, MPI_Comm comm) {                     \
-    return listed(                                                                                \
-        {Collective::scatter, {in, in_count, in_type}, root, comm},                               \
-        Listed<Count, Place>{out, counts, places, out_type}, [&](Count one, const Count* all) {   \
-          return PMPI_Scatterv##suffix(out, all, places, out_type, in, one, in_type, root, comm); \
-        });                                                                                       \
-  }                                                                                               \
-  int wrap::Igatherv##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,   \
-                             const Count* counts, const Place* places, MPI_Datatype in_type,      \
-                             int root, MPI_Comm comm, MPI_Request* request) {                     \
-    return begin_listed({Collective::gather, {out, out_count, out_type}, root, comm},             \
-                        Listed<Count, Place>{in, counts, places, in_type}, request, [&] {         \
-                          return PMPI_Igatherv##suffix(out, out_count, out_type, in, counts,      \
-                                                       places, in_type, root, comm, request);     \
-                        });                                                                       \
-  }                                                                                               \
-  int wrap::Iscatterv##suffix(                                                                    \
-      const void* out, const Count* counts, const Place* places, MPI_Datatype out_type, void* in, \
-      Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm, MPI_Request* request) {      \
-    return begin_listed({Collective::scatter, {in, in_count, in_type}, root, comm},               \
-                        Listed<Count, Place>{out, counts, places, out_type}, request, [&] {       \
-                          return PMPI_Iscatterv##suffix(out, counts, places, out_type, in,        \
-                                                        in_count, in_type, root, comm, request);  \
-                        });                                                                       \
+#define SLUICE_ROOTED(suffix, Count, Place)                                                        \
+  int wrap::Gather##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,      \
+                           Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {        \
+    return equal({Collective::gather, {out, out_count, out_type}, root, comm},                     \
+                 {in, in_count, in_type}, [&] {                                                    \
+                   return staged::gather(PMPI_Gather##suffix, out, out_count, out_type, in,        \
+                                         in_count, in_type, root, comm);                           \
+                 });                                                                               \
+  }                                                                                                \
+  int wrap::Scatter##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,     \
+                            Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm) {       \
+    return equal({Collective::scatter, {in, in_count, in_type}, root, comm},                       \
+                 {out, out_count, out_type}, [&] {                                                 \
+                   return staged::scatter(PMPI_Scatter##suffix, out, out_count, out_type, in,      \
+                                          in_count, in_type, root, comm);                          \
+                 });                                                                               \
+  }                                                                                                \
+  int wrap::Igather##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,     \
+                            Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm,         \
+                            MPI_Request* request) {                                                \
+    return begin_equal({Collective::gather, {out, out_count, out_type}, root, comm},               \
+                       {in, in_count, in_type}, request, [&] {                                     \
+                         return staged::gather(PMPI_Igather##suffix, out, out_count, out_type, in, \
+                                               in_count, in_type, root, comm, request);            \
+                       });                                                                         \
+  }                                                                                                \
+  int wrap::Iscatter##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
+                             Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm,        \
+                             MPI_Request* request) {                                               \
+    return begin_equal({Collective::scatter, {in, in_count, in_type}, root, comm},                 \
+                       {out, out_count, out_type}, request, [&] {                                  \
+                         return staged::scatter(PMPI_Iscatter##suffix, out, out_count, out_type,   \
+                                                in, in_count, in_type, root, comm, request);       \
+                       });                                                                         \
+  }                                                                                                \
+  int wrap::Gatherv##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,     \
+                            const Count* counts, const Place* places, MPI_Datatype in_type,        \
+                            int root, MPI_Comm comm) {                                             \
+    return listed({Collective::gather, {out, out_count, out_type}, root, comm},                    \
+                  Listed<Count, Place>{in, counts, places, in_type},                               \
+                  [&](Count one, const Count* all) {                                               \
+                    return staged::gatherv(PMPI_Gatherv##suffix, out, one, out_type, in, all,      \
+                                           places, in_type, root, comm);                           \
+                  });                                                                              \
+  }                                                                                                \
+  int wrap::Scatterv##suffix(const void* out, const Count* counts, const Place* places,            \
+                             MPI_Datatype out_type, void* in, Count in_count,                      \
+                             MPI_Datatype in_type, int root, MPI_Comm comm) {                      \
+    return listed({Collective::scatter, {in, in_count, in_type}, root, comm},                      \
+                  Listed<Count, Place>{out, counts, places, out_type},                             \
+                  [&](Count one, const Count* all) {                                               \
+                    return staged::scatterv(PMPI_Scatterv##suffix, out, all, places, out_type, in, \
+                                            one, in_type, root, comm);                             \
+                  });                                                                              \
+  }                                                                                                \
+  int wrap::Igatherv##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
+                             const Count* counts, const Place* places, MPI_Datatype in_type,       \
+                             int root, MPI_Comm comm, MPI_Request* request) {                      \
+    return begin_listed({Collective::gather, {out, out_count, out_type}, root, comm},              \
+                        Listed<Count, Place>{in, counts, places, in_type}, request, [&] {          \
+                          return staged::gatherv(PMPI_Igatherv##suffix, out, out_count, out_type,  \
+                                                 in, counts, places, in_type, root, comm,          \
+                                                 request);                                         \
+                        });                                                                        \
+  }                                                                                                \
+  int wrap::Iscatterv##suffix(                                                                     \
+      const void* out, const Count* counts, const Place* places, MPI_Datatype out_type, void* in,  \
+      Count in_count, MPI_Datatype in_type, int root, MPI_Comm comm, MPI_Request* request) {       \
+    return begin_listed({Collective::scatter, {in, in_count, in_type}, root, comm},                \
+                        Listed<Count, Place>{out, counts, places, out_type}, request, [&] {        \
+                          return staged::scatterv(PMPI_Iscatterv##suffix, out, counts, places,     \
+                                                  out_type, in, in_count, in_type, root, comm,     \
+                                                  request);                                        \
+                        });                                                                        \
   }
 
 SLUICE_ROOTED(, int, int)

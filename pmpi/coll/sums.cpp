@@ -47,6 +47,7 @@ class Partial {
     Buffer memory(sum_.size());
     const UserBuffer arrived = sum_.moved_to(memory.data());
     courier.unpack(parcel, arrived);
+    courier.settle();
     const UserBuffer& total = out != nullptr && out->contiguous() ? *out : arrived;
     const Buffer scratch(sum_.size());
     const Bytes so_far = sum_.view(0, scratch.first(sum_.size()));
@@ -146,7 +147,7 @@ double agree_on_bound(const Call& call, const UserBuffer& input) {
 
   // A rule can see a communicator's name, which may differ between ranks: the strictest wins.
   const double none = std::numeric_limits<double>::infinity();
-  const Range mine = bounds_sums(mode) ? input.range(settings().fill) : Range{};
+  const Range mine = bounds_sums(mode) ? input.range(settings().fill, settings().device) : Range{};
   std::array<double, 5> least = {bounds_sums(mode) ? 1.0 : 0.0, mode.abs > 0 ? mode.abs : none,
                                  mode.rel > 0 ? mode.rel : none, mine.min, -mine.max};
   progress::block_in([&] {

@@ -1,5 +1,6 @@
 // Broadcast, all-gather and all-to-all, in all their forms.
 #include "pmpi/coll/dispatch.h"
+#include "pmpi/staging/collectives.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {
@@ -25,26 +26,6 @@ Call alltoall_call(const void* out_buffer, PartOf out, PartOf in) {
   if (in_place) out = in;
   return {Family::alltoall, kNoRoot, std::move(out), std::move(in), in_place};
 }
-
-// The parts of MPI_Alltoallw.
-template <class Count, class Place>
-struct Typed {
-  const void* buffer;
-  const Count* counts;
-  const Place* places;
-  const MPI_Datatype* types;
-
-  [[nodiscard]] uint64_t largest(int peers) const {
-    uint64_t bytes = 0;
-    for (int rank = 0; rank < peers; ++rank) bytes = std::max(bytes, (*this)(rank).bytes());
-    return bytes;
-  }
-
-  Part operator()(int rank) const {
-    if (counts == nullptr || places == nullptr || types == nullptr) return {};
-    return {displaced(buffer, places[rank]), counts[rank], types[rank]};
-  }
-};
 
 // `native` takes the counts of both sides.
 template <class Parts, class Native>
@@ -78,7 +59,7 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
     return uniform(                                                                                \
         Collective::bcast, comm, bcast_bytes(data, root),                                          \
         [&] { return bcast_call(data, root, comm); },                                              \
-        [&] { return PMPI_Bcast##suffix(buffer, count, type, root, comm); });                      \
+        [&] { return staged::bcast(PMPI_Bcast##suffix, buffer, count, type, root, comm); });       \
   }                                                                                                \
   int wrap::Ibcast##suffix(void* buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm,  \
                            MPI_Request* request) {                                                 \
@@ -86,7 +67,9 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
     return nonblocking(                                                                            \
         comm, request, is_eligible(Family::bcast, comm, bcast_bytes(data, root)),                  \
         [&] { return bcast_call(data, root, comm); },                                              \
-        [&] { return PMPI_Ibcast##suffix(buffer, count, type, root, comm, request); });            \
+        [&] {                                                                                      \
+          return staged::bcast(PMPI_Ibcast##suffix, buffer, count, type, root, comm, request);     \
+        });                                                                                        \
   }                                                                                                \
   int wrap::Allgather##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,   \
                               Count in_count, MPI_Datatype in_type, MPI_Comm comm) {               \
@@ -97,7 +80,8 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
           return allgather_call({out, out_count, out_type}, equal_parts(first), comm);             \
         },                                                                                         \
         [&] {                                                                                      \
-          return PMPI_Allgather##suffix(out, out_count, out_type, in, in_count, in_type, comm);    \
+          return staged::allgather(PMPI_Allgather##suffix, out, out_count, out_type, in, in_count, \
+                                   in_type, comm);                                                 \
         });                                                                                        \
   }                                                                                                \
   int wrap::Allgatherv##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,  \
@@ -110,8 +94,8 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
           return allgather_call({out, out_count, out_type}, std::cref(all), comm);                 \
         },                                                                                         \
         [&] {                                                                                      \
-          return PMPI_Allgatherv##suffix(out, out_count, out_type, in, counts, places, in_type,    \
-                                         comm);                                                    \
+          return staged::allgatherv(PMPI_Allgatherv##suffix, out, out_count, out_type, in, counts, \
+                                    places, in_type, comm);                                        \
         });                                                                                        \
   }                                                                                                \
   int wrap::Alltoall##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,    \
@@ -123,7 +107,8 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
           return alltoall_call(out, equal_parts({out, out_count, out_type}), equal_parts(first));  \
         },                                                                                         \
         [&] {                                                                                      \
-          return PMPI_Alltoall##suffix(out, out_count, out_type, in, in_count, in_type, comm);     \
+          return staged::alltoall(PMPI_Alltoall##suffix, out, out_count, out_type, in, in_count,   \
+                                  in_type, comm);                                                  \
         });                                                                                        \
   }                                                                                                \
   int wrap::Ialltoall##suffix(const void* out, Count out_count, MPI_Datatype out_type, void* in,   \
@@ -136,34 +121,34 @@ int begin_alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, MPI_
           return alltoall_call(out, equal_parts({out, out_count, out_type}), equal_parts(first));  \
         },                                                                                         \
         [&] {                                                                                      \
-          return PMPI_Ialltoall##suffix(out, out_count, out_type, in, in_count, in_type, comm,     \
-                                        request);                                                  \
+          return staged::alltoall(PMPI_Ialltoall##suffix, out, out_count, out_type, in, in_count,  \
+                                  in_type, comm, request);                                         \
         });                                                                                        \
   }                                                                                                \
   SLUICE_ALLTOALL_LISTED(v##suffix, Count, Place, MPI_Datatype, Listed)                            \
   SLUICE_ALLTOALL_LISTED(w##suffix, Count, Place, const MPI_Datatype*, Typed)
 
-#define SLUICE_ALLTOALL_LISTED(suffix, Count, Place, Types, Parts)                               \
-  int wrap::Alltoall##suffix(const void* out, const Count* out_counts, const Place* out_places,  \
-                             Types out_type, void* in, const Count* in_counts,                   \
-                             const Place* in_places, Types in_type, MPI_Comm comm) {             \
-    return alltoall_listed<Parts<Count, Place>>(                                                 \
-        {out, out_counts, out_places, out_type}, {in, in_counts, in_places, in_type}, comm,      \
-        [&](const Count* sent, const Count* received) {                                          \
-          return PMPI_Alltoall##suffix(out, sent, out_places, out_type, in, received, in_places, \
-                                       in_type, comm);                                           \
-        });                                                                                      \
-  }                                                                                              \
-  int wrap::Ialltoall##suffix(const void* out, const Count* out_counts, const Place* out_places, \
-                              Types out_type, void* in, const Count* in_counts,                  \
-                              const Place* in_places, Types in_type, MPI_Comm comm,              \
-                              MPI_Request* request) {                                            \
-    return begin_alltoall_listed<Parts<Count, Place>>(                                           \
-        {out, out_counts, out_places, out_type}, {in, in_counts, in_places, in_type}, comm,      \
-        request, [&] {                                                                           \
-          return PMPI_Ialltoall##suffix(out, out_counts, out_places, out_type, in, in_counts,    \
-                                        in_places, in_type, comm, request);                      \
-        });                                                                                      \
+#define SLUICE_ALLTOALL_LISTED(suffix, Count, Place, Types, Parts)                                \
+  int wrap::Alltoall##suffix(const void* out, const Count* out_counts, const Place* out_places,   \
+                             Types out_type, void* in, const Count* in_counts,                    \
+                             const Place* in_places, Types in_type, MPI_Comm comm) {              \
+    return alltoall_listed<Parts<Count, Place>>(                                                  \
+        {out, out_counts, out_places, out_type}, {in, in_counts, in_places, in_type}, comm,       \
+        [&](const Count* sent, const Count* received) {                                           \
+          return staged::alltoallv(PMPI_Alltoall##suffix, out, sent, out_places, out_type, in,    \
+                                   received, in_places, in_type, comm);                           \
+        });                                                                                       \
+  }                                                                                               \
+  int wrap::Ialltoall##suffix(const void* out, const Count* out_counts, const Place* out_places,  \
+                              Types out_type, void* in, const Count* in_counts,                   \
+                              const Place* in_places, Types in_type, MPI_Comm comm,               \
+                              MPI_Request* request) {                                             \
+    return begin_alltoall_listed<Parts<Count, Place>>(                                            \
+        {out, out_counts, out_places, out_type}, {in, in_counts, in_places, in_type}, comm,       \
+        request, [&] {                                                                            \
+          return staged::alltoallv(PMPI_Ialltoall##suffix, out, out_counts, out_places, out_type, \
+                                   in, in_counts, in_places, in_type, comm, request);             \
+        });                                                                                       \
   }
 
 SLUICE_SYMMETRIC(, int, int)

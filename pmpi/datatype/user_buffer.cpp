@@ -64,16 +64,21 @@ void UserBuffer::write(uint64_t offset, Bytes in) const {
   });
 }
 
-FrameInfo UserBuffer::decode(uint64_t offset, Bytes frame) const {
+FrameInfo UserBuffer::decode(FrameReader& reader, uint64_t offset, Bytes frame) const {
   const uint64_t raw_bytes = read_frame_header(frame).raw_bytes;
   const uint64_t room = size_ - std::min(offset, size_);
-  if (contiguous() && room > 0 && raw_bytes <= room) {
-    return decode_frame(frame, {address(offset), raw_bytes});
+  if (one_run_ && room > 0 && raw_bytes <= room) {
+    return reader.decode(frame, {address(offset), raw_bytes});
   }
   const Buffer scratch(kChunkBytes);
   const FrameInfo info = decode_frame(frame, scratch.first(kChunkBytes));
   write(offset, scratch.first(std::min(raw_bytes, room)));
   return info;
+}
+
+FrameWriter UserBuffer::frames(const Coding& coding) const {
+  const auto source = [this](uint64_t at, MutableBytes scratch) { return view(at, scratch); };
+  return {coding, size_, source, coding.mode.off ? nullptr : memory()};
 }
 
 void UserBuffer::for_each_chunk(const std::function<void(uint64_t, Bytes)>& visit) const {
@@ -86,10 +91,17 @@ void UserBuffer::for_each_chunk(const std::function<void(uint64_t, Bytes)>& visi
 }
 
 void UserBuffer::copy_from(const UserBuffer& source) const {
+  if (memory() != nullptr && source.memory() != nullptr) {
+    return copy_buffer({source.memory(), source.size_}, {memory(), source.size_});
+  }
   source.for_each_chunk([this](uint64_t offset, Bytes chunk) { write(offset, chunk); });
 }
 
-Range UserBuffer::range(const FillValues& fill) const {
+Range UserBuffer::range(const FillValues& fill, DeviceKind device) const {
+  if (one_run_ && on_device()) {
+    return range_of_buffer({memory(), size_},
+                           {.type = layout_->content().type, .fill = fill, .device = device});
+  }
   Range range;
   for_each_chunk([&](uint64_t /*offset*/, Bytes chunk) {
     extend_range(range, chunk, layout_->content().type, fill);
@@ -113,7 +125,7 @@ Coding UserBuffer::coding(const Mode& mode, const Settings& settings) const {
                 .fields = content.fields,
                 .verify = settings.verify};
   coding.shape = shape_on(layout_->grid());
-  if (coding.mode.rel > 0) coding.range = range(settings.fill);
+  if (coding.mode.rel > 0) coding.range = range(settings.fill, settings.device);
   return coding;
 }
 

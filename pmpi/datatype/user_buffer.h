@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "config/settings.h"
-#include "engine/pipeline.h"
+#include "engine/frame_stream.h"
 #include "pmpi/datatype/layout.h"
 
 namespace sluice::pmpi {
@@ -24,6 +24,9 @@ class UserBuffer {
   // Memory on a GPU is only ever copied, never touched, so it does not count as contiguous.
   [[nodiscard]] bool on_device() const;
   [[nodiscard]] bool contiguous() const { return one_run_ && !on_device(); }
+
+  // Where the bytes lie, on the host or a GPU; null unless they are in one piece.
+  [[nodiscard]] std::byte* memory() const { return one_run_ && size_ > 0 ? address() : nullptr; }
 
   // The bytes [offset, offset + bytes), as a buffer of their own.
   [[nodiscard]] UserBuffer slice(uint64_t offset, uint64_t bytes) const;
@@ -43,9 +46,17 @@ class UserBuffer {
   void for_each_chunk(const std::function<void(uint64_t, Bytes)>& visit) const;
 
   // Decodes the frame at the start of `frame` to `offset`, and drops what does not fit.
-  FrameInfo decode(uint64_t offset, Bytes frame) const;
+  FrameInfo decode(FrameReader& reader, uint64_t offset, Bytes frame) const;
 
-  [[nodiscard]] Range range(const FillValues& fill) const;
+  // This buffer must stay where it is while the writer lives.
+  [[nodiscard]] FrameWriter frames(const Coding& coding) const;
+
+  // Whether a GPU would make those frames.
+  [[nodiscard]] bool coded_on_gpu(const Coding& coding) const {
+    return memory() != nullptr && codes_in_runs(coding, {memory(), size_});
+  }
+
+  [[nodiscard]] Range range(const FillValues& fill, DeviceKind device) const;
 
   // The shape of these values if they lie on `grid`; empty if it is better detected.
   [[nodiscard]] std::vector<uint64_t> shape_on(const Grid& grid) const;
@@ -53,7 +64,7 @@ class UserBuffer {
   // How to code these values under `mode`; finds their range if the mode needs it.
   [[nodiscard]] Coding coding(const Mode& mode, const Settings& settings) const;
 
-  // Only of a contiguous buffer that is not empty.
+  // Only of a buffer that is in one piece and not empty.
   [[nodiscard]] std::byte* address(uint64_t offset = 0) const;
 
  private:

@@ -1,8 +1,11 @@
 // Every form of read and write.
+#include <map>
 #include <memory>
 
 #include "pmpi/file/handle.h"
 #include "pmpi/native.h"
+#include "pmpi/staging/mirror.h"
+#include "pmpi/turn.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi::wrap {
@@ -58,6 +61,67 @@ void count_plain(const Access& access, const file::Handle* handle) {
                         size * access.count);
 }
 
+// A read may end early, at the end of the file.
+Touched touched_by(const Access& access) {
+  const Part part{access.buffer, access.count, access.type};
+  if (access.direction == Direction::write) return {.out = {part}};
+  return {.in = {part}, .keeps_in = true};
+}
+
+void* used_by(const Access& access, const void* out, void* in) {
+  return access.direction == Direction::write ? const_cast<void*>(out) : in;
+}
+
+// The staged buffers of split calls that have begun. Needs the Turn.
+auto& split_mirrors = *new std::map<MPI_File, Mirrors>;
+
+// The three forms on a plain file. `native` takes the buffer, and the form's last argument.
+template <class Native>
+int plainly(MPI_File /*file*/, const Access& access, Native native, MPI_Status* status) {
+  void* buffer = const_cast<void*>(access.buffer);
+  return mirrored(
+      buffer, buffer, [&] { return touched_by(access); },
+      [&](const void* out, void* in) { return native(used_by(access, out, in), status); });
+}
+
+template <class Native>
+int plainly(MPI_File /*file*/, const Access& access, Native native, MPI_Request* request) {
+  void* buffer = const_cast<void*>(access.buffer);
+  return mirrored(
+      buffer, buffer, [&] { return touched_by(access); },
+      [&](const void* out, void* in, MPI_Request* own) {
+        return native(used_by(access, out, in), own);
+      },
+      request);
+}
+
+template <class Native>
+int plainly(MPI_File file, const Access& access, Native native) {
+  void* buffer = const_cast<void*>(access.buffer);
+  if (!job.stages) return native(buffer);
+  Mirrors mirrors(buffer, buffer, touched_by(access));
+  const int code = native(used_by(access, mirrors.out.base(), mirrors.in.base()));
+  const Turn turn;
+  if (code == MPI_SUCCESS && mirrors.in_use())
+    split_mirrors.insert_or_assign(file, std::move(mirrors));
+  return code;
+}
+
+template <class Native>
+int end_plainly(Native native, MPI_File file, const void* buffer, MPI_Status* status) {
+  decltype(split_mirrors.extract(file)) kept;
+  if (job.stages) {
+    const Turn turn;
+    kept = split_mirrors.extract(file);
+  }
+  if (!kept) return file::natively(native, file, const_cast<void*>(buffer), status);
+  const Mirrors& mirrors = kept.mapped();
+  const int code =
+      file::natively(native, file, (mirrors.in.in_use() ? mirrors.in : mirrors.out).base(), status);
+  if (code == MPI_SUCCESS) mirrors.in.write_back();
+  return code;
+}
+
 template <class Native, class... Result>
 int dispatch(MPI_File file, const Access& access, Native native, Result... result) {
   const auto handle = file::find(file);
@@ -68,7 +132,7 @@ int dispatch(MPI_File file, const Access& access, Native native, Result... resul
     return file::perform(file, *handle, together,
                          [&] { complete(*handle->compressed, access, result...); });
   }
-  const int code = file::natively(native);
+  const int code = file::natively([&] { return plainly(file, access, native, result...); });
   if (code == MPI_SUCCESS) count_plain(access, handle.get());
   return code;
 }
@@ -77,7 +141,7 @@ template <class Native, class Pointer>
 int end_split(Direction direction, Native native, MPI_File file, Pointer buffer,
               MPI_Status* status) {
   const auto handle = file::find_compressed(file);
-  if (!handle) return file::natively(native, file, buffer, status);
+  if (!handle) return end_plainly(native, file, buffer, status);
   return file::perform(file, *handle, false,
                        [&] { set_status(status, handle->compressed->end_split(direction)); });
 }
@@ -99,17 +163,19 @@ using write_buffer = const void*;
            MPI_Datatype type FORM(PARAMETER)) {                                               \
     return dispatch(                                                                          \
         file, {Direction::direction, Start::offset, collective, offset, buffer, count, type}, \
-        [&] {                                                                                 \
-          return PMPI_##call(file, offset, buffer, count, type FORM(ARGUMENT));               \
+        [&](void* memory, auto... last) {                                                     \
+          return PMPI_##call(file, offset, memory, count, type, last...);                     \
         } FORM(ARGUMENT));                                                                    \
   }
 
-#define AT_POINTER(start, call, Count, direction, collective, FORM)                            \
-  int call(MPI_File file, direction##_buffer buffer, Count count,                              \
-           MPI_Datatype type FORM(PARAMETER)) {                                                \
-    return dispatch(                                                                           \
-        file, {Direction::direction, Start::start, collective, 0, buffer, count, type},        \
-        [&] { return PMPI_##call(file, buffer, count, type FORM(ARGUMENT)); } FORM(ARGUMENT)); \
+#define AT_POINTER(start, call, Count, direction, collective, FORM)                           \
+  int call(MPI_File file, direction##_buffer buffer, Count count,                             \
+           MPI_Datatype type FORM(PARAMETER)) {                                               \
+    return dispatch(file,                                                                     \
+                    {Direction::direction, Start::start, collective, 0, buffer, count, type}, \
+                    [&](void* memory, auto... last) {                                         \
+                      return PMPI_##call(file, memory, count, type, last...);                 \
+                    } FORM(ARGUMENT));                                                        \
   }
 
 // A nonblocking collective may not wait for other ranks, so each does its part independently.

@@ -104,7 +104,11 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
         .family = Family::file_write, .type = buffer.layout().content().type, .file = name_};
     const bool estimates = settings().policy == Policy::estimate;
     write.coding = buffer.coding(estimates ? Mode{} : settings().mode_for(traffic), settings());
-    write.coding.codec = codec_for_storage(write.coding.codec);
+    // Device memory keeps `pack` where only that spares it the way through the host.
+    if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
+      write.coding.codec = codec_for_storage(write.coding.codec);
+    }
+    write.memory = buffer.memory();
     write.coding.threads = settings().threads;
     if (write.coding.shape.empty() || (view_.grid().declared && !buffer.layout().grid().declared)) {
       write.coding.shape = buffer.shape_on(view_.grid());
@@ -124,11 +128,8 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
 uint64_t CompressedFile::read(const UserBuffer& buffer, MPI_Offset position) {
   uint64_t bytes = 0;
   if (buffer.size() > 0) {
-    io::Read read{buffer.size(), view_.placement(position)};
-    if (buffer.contiguous()) {
-      std::byte unused{};
-      read.memory = const_cast<std::byte*>(buffer.view(0, {&unused, 1}).data());
-    } else {
+    io::Read read{buffer.size(), view_.placement(position), buffer.memory(), {}, settings().device};
+    if (read.memory == nullptr) {
       read.deliver = [&](uint64_t done, Bytes values) { buffer.write(done, values); };
     }
     bytes = content_.read(read);

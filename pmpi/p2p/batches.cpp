@@ -33,17 +33,16 @@ uint32_t next_message_number() {
 BatchMaker::BatchMaker(UserBuffer data, Coding coding, const BatchHeader& header)
     : data_(std::move(data)),
       most_frames_(most_frames_for(coding.codec, data_.size())),
-      encoder_(with_overheads(std::move(coding)), data_.size()),
+      encoder_(data_.frames(with_overheads(std::move(coding)))),
       header_(header) {
   header_.message_bytes = data_.size();
   header_.sender = job.rank;
-  encoder_.look_ahead([&](uint64_t at, MutableBytes scratch) { return data_.view(at, scratch); });
 }
 
 size_t BatchMaker::add_frame(MutableBytes room) {
   const size_t chunk_bytes = encoder_.next_chunk_bytes();
   const Buffer scratch(chunk_bytes);
-  const Bytes chunk = data_.view(offset_, scratch.first(chunk_bytes));
+  const Bytes chunk = encoder_.fetch(scratch.first(chunk_bytes));
   offset_ += chunk_bytes;
   const double start = PMPI_Wtime();
   const size_t bytes = encoder_.encode(chunk, room);

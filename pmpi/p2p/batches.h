@@ -14,6 +14,9 @@ class BatchMaker {
   // `header` gives the fields that all batches share.
   BatchMaker(UserBuffer data, Coding coding, const BatchHeader& header);
 
+  BatchMaker(const BatchMaker&) = delete;
+  BatchMaker& operator=(const BatchMaker&) = delete;
+
   [[nodiscard]] bool finished() const { return encoder_.next_chunk_bytes() == 0; }
 
   // The first batch has one frame, and room for the padding that it needs.
@@ -28,7 +31,7 @@ class BatchMaker {
 
   UserBuffer data_;
   size_t most_frames_;
-  Encoder encoder_;
+  FrameWriter encoder_;
   BatchHeader header_;
   uint64_t offset_ = 0;
   uint64_t wire_bytes_ = 0;
@@ -45,9 +48,10 @@ void for_each_frame(const Buffer& batch, Visit visit) {
 }
 
 // Decodes a batch to `offset`, and returns the offset after it.
-inline uint64_t decode_batch(const Buffer& batch, const UserBuffer& out, uint64_t offset) {
+inline uint64_t decode_batch(FrameReader& reader, const Buffer& batch, const UserBuffer& out,
+                             uint64_t offset) {
   for_each_frame(batch, [&](Bytes frame) {
-    const FrameInfo info = out.decode(offset, frame);
+    const FrameInfo info = out.decode(reader, offset, frame);
     offset += info.raw_bytes;
     return info;
   });

@@ -34,13 +34,16 @@ OperationPtr begin_coded(const Message& send, policy::Core core) {
     MPI_Datatype type;
     int peer;
     int size_class;
+    bool staged;
     policy::Rest* rest;
   };
   static std::array<Resting, 256> table{};
   const int size_class = std::bit_width(static_cast<uint64_t>(send.count));
+  const bool staged = needs_staging(send);
   Resting& known = table[static_cast<unsigned>(send.peer * 37 + size_class) % table.size()];
   if (known.rest != nullptr && known.rest->left > 0 && known.comm == send.comm &&
-      known.type == send.type && known.peer == send.peer && known.size_class == size_class) {
+      known.type == send.type && known.peer == send.peer && known.size_class == size_class &&
+      known.staged == staged) {
     --known.rest->left;
     if (report::wanted()) count_plain_send(send, known.rest->reason);
     return nullptr;
@@ -48,7 +51,7 @@ OperationPtr begin_coded(const Message& send, policy::Core core) {
   if (!is_sound(send)) return nullptr;
   OperationPtr coded = Outgoing(send).begin_coded(core);
   if (settings().rules.empty())
-    known = {send.comm, send.type, send.peer, size_class, policy::latest_rest()};
+    known = {send.comm, send.type, send.peer, size_class, staged, policy::latest_rest()};
   return coded;
 }
 
@@ -69,24 +72,15 @@ OperationPtr Outgoing::begin_coded(policy::Core core) const {
 }
 
 int post_copy(const Message& send, NativeOperation& operation) {
-  const UserBuffer data(send.buffer, send.count, send.type);
-  const auto copy = std::make_shared<Buffer>(data.size());
-  data.read(0, copy->first(data.size()));
+  const auto copy = std::make_shared<HostCopy>(send);
+  copy->fill();
   operation.payload = copy;
-  if (data.size() <= INT_MAX) {
-    return PMPI_Isend(copy->data(), static_cast<int>(data.size()), MPI_PACKED, send.peer, send.tag,
-                      send.comm, operation.awaited());
-  }
-  MPI_Datatype run = make_run_type(data.size());
-  const int code =
-      PMPI_Isend(copy->data(), 1, run, send.peer, send.tag, send.comm, operation.awaited());
-  PMPI_Type_free(&run);
-  return code;
+  return copy->in_place_of(send).isend(operation.awaited());
 }
 
 bool needs_our_receive(const Message& receive) {
   if (!is_valid(receive.comm) || receive.peer == MPI_PROC_NULL) return false;
-  if (could_get_frames(receive)) return true;
+  if (could_get_frames(receive) || needs_staging(receive)) return true;
   return Stash::any() && receive.count >= 0 && receive.type != MPI_DATATYPE_NULL &&
          Stash::find(*Communicator::of(receive.comm), receive.peer, receive.tag) != nullptr;
 }

@@ -41,7 +41,8 @@ bool is_sound(const Message& send);
 
 OperationPtr begin_coded(const Message& send, policy::Core core = policy::Core::shared);
 
-// Sends a plain, packed copy, so that a receive can overwrite the original.
+// Sends a plain, packed copy, so that a receive can overwrite the original, or so that MPI
+// never sees device memory.
 int post_copy(const Message& send, NativeOperation& operation);
 
 // Whether a first batch could fit. One that does not is a truncation, which MPI reports itself.

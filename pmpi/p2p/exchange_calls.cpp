@@ -20,7 +20,8 @@ int begin_send(const Message& send, Buffers buffers, OperationPtr& operation) {
   const auto native = std::make_shared<NativeOperation>();
   operation = native;
   const bool needs_copy = buffers == Buffers::one && send.bytes() > 0 && send.peer != MPI_PROC_NULL;
-  return needs_copy ? post_copy(send, *native) : send.isend(native->awaited());
+  return needs_copy || needs_staging(send) ? post_copy(send, *native)
+                                           : send.isend(native->awaited());
 }
 
 // Takes its status from the blocking call, as MPI_Sendrecv would.
@@ -77,7 +78,8 @@ int sendrecv_natively(const Message& send, const Message& receive, Buffers buffe
 int sendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Status* status) {
   const bool all_small = send.bytes() < job.min_message_bytes && !could_get_frames(receive) &&
                          !send.large_count() && !receive.large_count();
-  if (all_small && !job.threaded && !progress::busy() && !Stash::any()) {
+  if (all_small && !needs_staging(send) && !needs_staging(receive) && !job.threaded &&
+      !progress::busy() && !Stash::any()) {
     if (report::wanted()) count_plain_send(send, report::Skip::too_small);
     return sendrecv_natively(send, receive, buffers, status);
   }

@@ -50,6 +50,8 @@ void Operation::take_result(const Operation& other) {
 }
 
 void NativeOperation::native_done(const MPI_Status& status, int code) {
+  if (on_success && code == MPI_SUCCESS) on_success();
+  on_success = nullptr;
   set_result(status, code);
   set_state(State::retired);
 }

@@ -2,6 +2,7 @@
 
 #include <mpi.h>
 
+#include <functional>
 #include <memory>
 #include <utility>
 
@@ -93,10 +94,14 @@ class NativeOperation final : public Operation {
 
   MPI_Request* awaited() override { return complete() ? nullptr : request_.get(); }
   void native_done(const MPI_Status& status, int code) override;
+  [[nodiscard]] bool delivers() const override { return on_success != nullptr; }
   int cancel() override { return complete() ? MPI_SUCCESS : PMPI_Cancel(request_.get()); }
 
   // A copy of the data, which must outlive the request.
   std::shared_ptr<const void> payload;
+
+  // Hands the result to the program, if MPI wrote it elsewhere.
+  std::function<void()> on_success;
 
  private:
   void advance() override { test_awaited(); }

@@ -24,9 +24,9 @@ int recv_natively(const Message& message, MPI_Status* status) {
 
 int recv(const Message& message, MPI_Status* status) {
   // With threads, a probe could stash our message between the look and the native call.
-  if (!job.frames_possible || (!job.threaded && !progress::busy() && !Stash::any())) {
-    return recv_natively(message, status);
-  }
+  const bool undisturbed =
+      !job.frames_possible || (!job.threaded && !progress::busy() && !Stash::any());
+  if (undisturbed && !needs_staging(message)) return recv_natively(message, status);
   const progress::CompletionTurn turn;
   const auto finish = [status](Operation& operation, int code) {
     if (code != MPI_SUCCESS) return code;
@@ -69,28 +69,32 @@ std::shared_ptr<MPI_Datatype> retain(MPI_Datatype type) {
 
 // Even a small one is ours, since its message may be in the stash.
 int recv_init(const Message& message, MPI_Request* request) {
-  if (!job.frames_possible || request == nullptr || message.peer == MPI_PROC_NULL ||
+  const bool staged = needs_staging(message);
+  if ((!job.frames_possible && !staged) || request == nullptr || message.peer == MPI_PROC_NULL ||
       message.type == MPI_DATATYPE_NULL) {
     return message.pass_to(PMPI_Recv_init, PMPI_Recv_init_c, request);
   }
   const Turn turn;
   Message adapted = landing(message);
   const auto native = requests::make_persistent();
-  const int code = adapted.pass_to(PMPI_Recv_init, PMPI_Recv_init_c, native.get());
+  const auto copy = staged ? std::make_shared<HostCopy>(message) : nullptr;
+  const int code = (copy ? copy->in_place_of(message) : adapted)
+                       .pass_to(PMPI_Recv_init, PMPI_Recv_init_c, native.get());
   if (code != MPI_SUCCESS) return code;
 
   const auto type = retain(adapted.type);
   adapted.type = *type;
-  const auto start = [native, type, adapted, comm = Communicator::of(message.comm),
-                      room = UserBuffer(message.buffer, message.count, message.type)](
-                         OperationPtr& operation) {
-    const auto receive = std::make_shared<Receive>(room, comm);
-    auto kept = Stash::take(*comm, adapted.peer, adapted.tag);
-    const int result = kept ? receive->adopt(std::move(*kept), adapted) : receive->restart(native);
-    if (result == MPI_SUCCESS && receive->needs_progress()) progress::enlist(receive);
-    operation = receive;
-    return result;
-  };
+  const auto start =
+      [native, copy, type, adapted, comm = Communicator::of(message.comm),
+       room = UserBuffer(message.buffer, message.count, message.type)](OperationPtr& operation) {
+        const auto receive = std::make_shared<Receive>(room, comm);
+        auto kept = Stash::take(*comm, adapted.peer, adapted.tag);
+        const int result =
+            kept ? receive->adopt(std::move(*kept), adapted) : receive->restart(native, copy);
+        if (result == MPI_SUCCESS && receive->needs_progress()) progress::enlist(receive);
+        operation = receive;
+        return result;
+      };
   *request = requests::issue({nullptr, start});
   return MPI_SUCCESS;
 }
@@ -99,6 +103,9 @@ int recv_init(const Message& message, MPI_Request* request) {
 int imrecv(const Message& message, MPI_Message* handle, MPI_Request* request) {
   const Turn turn;
   std::optional<Matched> matched = redeem(handle);
+  if (!matched && needs_staging(message) && handle != nullptr && *handle != MPI_MESSAGE_NO_PROC) {
+    matched.emplace().message.message = std::exchange(*handle, MPI_MESSAGE_NULL);
+  }
   if (!matched) return message.imrecv(handle, request);
   const auto receive = std::make_shared<Receive>(
       UserBuffer(message.buffer, message.count, message.type), matched->comm);

@@ -10,11 +10,28 @@ namespace {
 template <auto blocking, auto large_blocking, auto immediate, auto large_immediate>
 struct SendMode {
   static int post(const Message& send, MPI_Request* request) {
-    return send.pass_to(immediate, large_immediate, request);
+    if (request == nullptr || !needs_staging(send))
+      return send.pass_to(immediate, large_immediate, request);
+    const Turn turn;
+    const auto copy = std::make_shared<HostCopy>(send);
+    copy->fill();
+    const auto operation = std::make_shared<NativeOperation>();
+    operation->payload = copy;
+    const int code =
+        copy->in_place_of(send).pass_to(immediate, large_immediate, operation->awaited());
+    if (code == MPI_SUCCESS) *request = requests::issue({operation, {}});
+    return code;
+  }
+
+  static int send_plain(const Message& send) {
+    if (!needs_staging(send)) return send_from_host(send);
+    const HostCopy copy(send);
+    copy.fill();
+    return send_from_host(copy.in_place_of(send));
   }
 
   // While it waits, our other operations must go on.
-  static int send_plain(const Message& send) {
+  static int send_from_host(const Message& send) {
     if (!progress::busy()) {
       progress::before_blocking();
       return send.pass_to(blocking, large_blocking);
@@ -58,24 +75,33 @@ int isend(const Message& message, MPI_Request* request) {
   return Native::post(message, request);
 }
 
+enum class Rounds : uint8_t { plain, may_be_coded };
+
 // The native request stays beside ours, for the rounds that go plain.
 template <auto init, auto large_init>
-int send_init(const Message& message, MPI_Request* request) {
+int send_init(const Message& message, Rounds rounds, MPI_Request* request) {
   const Turn turn;
-  if (message.bytes() < job.min_message_bytes || request == nullptr || !is_sound(message)) {
+  const bool codable = rounds == Rounds::may_be_coded && message.bytes() >= job.min_message_bytes;
+  const bool staged = needs_staging(message);
+  if ((!codable && !staged) || request == nullptr || !is_sound(message)) {
     return message.pass_to(init, large_init, request);
   }
   const auto native = requests::make_persistent();
-  if (const int code = message.pass_to(init, large_init, native.get()); code != MPI_SUCCESS)
-    return code;
-  const auto start = [native, send = Outgoing(message)](OperationPtr& operation) {
-    operation = send.begin_coded();
+  const auto copy = staged ? std::make_shared<HostCopy>(message) : nullptr;
+  const int code =
+      (copy ? copy->in_place_of(message) : message).pass_to(init, large_init, native.get());
+  if (code != MPI_SUCCESS) return code;
+  const auto start = [native, copy, codable, send = Outgoing(message)](OperationPtr& operation) {
+    operation = codable ? send.begin_coded() : nullptr;
     if (operation) {
       operation->poll();
       progress::enlist(operation);
       return MPI_SUCCESS;
     }
-    operation = std::make_shared<NativeOperation>(NativeRequest(native));
+    const auto plain = std::make_shared<NativeOperation>(NativeRequest(native));
+    if (copy) copy->fill();
+    plain->payload = copy;
+    operation = plain;
     return PMPI_Start(native.get());
   };
   *request = requests::issue({nullptr, start});
@@ -116,8 +142,12 @@ SLUICE_BOTH(SLUICE_ISEND, Irsend, isend<Ready>(message, request))
 SLUICE_BOTH(SLUICE_ISEND, Issend, Synchronous::post(counted_plain(message), request))
 SLUICE_BOTH(SLUICE_ISEND, Ibsend, Buffered::post(counted_plain(message), request))
 SLUICE_BOTH(SLUICE_ISEND, Send_init,
-            (send_init<PMPI_Send_init, PMPI_Send_init_c>(message, request)))
+            (send_init<PMPI_Send_init, PMPI_Send_init_c>(message, Rounds::may_be_coded, request)))
 SLUICE_BOTH(SLUICE_ISEND, Rsend_init,
-            (send_init<PMPI_Rsend_init, PMPI_Rsend_init_c>(message, request)))
+            (send_init<PMPI_Rsend_init, PMPI_Rsend_init_c>(message, Rounds::may_be_coded, request)))
+SLUICE_BOTH(SLUICE_ISEND, Ssend_init,
+            (send_init<PMPI_Ssend_init, PMPI_Ssend_init_c>(message, Rounds::plain, request)))
+SLUICE_BOTH(SLUICE_ISEND, Bsend_init,
+            (send_init<PMPI_Bsend_init, PMPI_Bsend_init_c>(message, Rounds::plain, request)))
 
 }  // namespace sluice::pmpi

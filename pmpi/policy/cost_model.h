@@ -11,7 +11,29 @@ struct Costs {
   double link_seconds_per_byte = 0;   // for this rank's share of the host's link
   double codec_seconds_per_byte = 0;  // to encode, and about as much again to decode
   double ratio = 1;
+  double set_up_seconds = 1e-6;
 };
+
+// The way of a message that a GPU would code. Its receiver is taken to be like its sender.
+struct GpuPath {
+  double link_seconds_per_byte = 0;  // 0 within a host
+  bool from_host = false;            // its values must cross PCIe to be coded
+  bool staged = false;               // they would cross it to go plain
+};
+
+// From round figures of an H200 and its host, each rounded against coding.
+inline Costs gpu_costs(const GpuPath& path, double ratio) {
+  constexpr double kPcie = 1 / 50e9;
+  constexpr double kKernel = 1 / 100e9;
+  constexpr double kHostCopy = 1 / 10e9;
+  constexpr double kLaunchSeconds = 100e-6;
+  const bool same_host = path.link_seconds_per_byte == 0;
+  const double link =
+      (same_host ? kHostCopy : path.link_seconds_per_byte) + (path.staged ? 2 * kPcie : 0);
+  // Each end copies its frames once. Ranks that share a GPU wait for their turns on it.
+  return {link, kKernel + (path.from_host ? kPcie : 0) + 2 * kHostCopy / ratio, ratio,
+          (same_host ? 6 : 3) * kLaunchSeconds};
+}
 
 inline double plain_seconds(const Costs& costs, double bytes) {
   return bytes * costs.link_seconds_per_byte;
@@ -20,11 +42,10 @@ inline double plain_seconds(const Costs& costs, double bytes) {
 // Coding and sending are added, not overlapped, because the network stack may need the same core.
 // A rank that also receives does both codings. So the model errs toward sending plain.
 inline double coded_seconds(const Costs& costs, double bytes) {
-  constexpr double kSetUpSeconds = 1e-6;
   const double coding = bytes * costs.codec_seconds_per_byte;
   const double sending = plain_seconds(costs, bytes) / costs.ratio;
   const double last_decoding = std::min<double>(bytes, kChunkBytes) * costs.codec_seconds_per_byte;
-  return kSetUpSeconds + std::max(coding + sending + last_decoding, 2 * coding);
+  return costs.set_up_seconds + std::max(coding + sending + last_decoding, 2 * coding);
 }
 
 // Whether the sender's core has only this message to code, or may have as much again to do:

@@ -108,14 +108,24 @@ Codec CodecChoice::faster(const Coding& coding, const UserBuffer& data, Core cor
   return smaller_wins(pack_, gain_, seconds, bytes, core) ? Codec::huffman : Codec::automatic;
 }
 
-Costs sample_costs(const Coding& coding, const UserBuffer& data) {
+std::optional<GpuPath> gpu_path(const Coding& coding, const UserBuffer& data, bool same_host) {
+  if (!data.coded_on_gpu(coding)) return std::nullopt;
+  const bool on_device = data.on_device();
+  return GpuPath{same_host ? 0 : link_seconds_per_byte(), !on_device, on_device && job.stages};
+}
+
+double sample_ratio(const Coding& coding, const UserBuffer& data) {
   const size_t bytes =
       data.contiguous() ? data.size() : std::min<uint64_t>(data.size(), kChunkBytes);
   const Buffer scratch(data.contiguous() ? 0 : bytes);
   const Bytes values = data.view(middle_of(data, bytes), {scratch.data(), bytes});
+  return estimate_ratio(coding, values);
+}
+
+Costs sample_costs(const Coding& coding, const UserBuffer& data) {
   if (speed_of(coding) == 0) speed_of(coding) = time_codec(coding, data);
   return {link_seconds_per_byte(), known_codec_seconds_per_byte(coding),
-          estimate_ratio(coding, values)};
+          sample_ratio(coding, data)};
 }
 
 }  // namespace sluice::pmpi::policy

@@ -1,6 +1,8 @@
 // What the cost model needs to know of this machine and of the data. Needs the Turn.
 #pragma once
 
+#include <optional>
+
 #include "pmpi/datatype/user_buffer.h"
 #include "pmpi/policy/cost_model.h"
 
@@ -29,6 +31,11 @@ class CodecChoice {
   Costs pack_;
   double gain_ = 0;  // of huffman's ratio over pack's, once it was tried
 };
+
+// Nothing if the CPU would code `data`.
+std::optional<GpuPath> gpu_path(const Coding& coding, const UserBuffer& data, bool same_host);
+
+double sample_ratio(const Coding& coding, const UserBuffer& data);
 
 // With the ratio of a sample of `data`.
 Costs sample_costs(const Coding& coding, const UserBuffer& data);

@@ -30,8 +30,8 @@ Rest* latest = nullptr;
 
 History& history_of(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
   static std::array<History, 1024> table;
-  const uint64_t key = static_cast<uint64_t>(job_rank) << 32 | std::bit_width(data.size()) << 16 |
-                       static_cast<unsigned>(family) << 8 |
+  const uint64_t key = static_cast<uint64_t>(job_rank) << 32 | (data.on_device() ? 1 << 24 : 0) |
+                       std::bit_width(data.size()) << 16 | static_cast<unsigned>(family) << 8 |
                        static_cast<unsigned>(data.layout().content().type) << 1 |
                        (mode.lossy() ? 1 : 0);
   History& history = table[key * 0x9E3779B97F4A7C15 >> 54];
@@ -63,15 +63,23 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
     return skip(history.rest.reason, data);
   }
   Plan plan{family, data.coding(mode, settings()), &history};
+  const bool same_host = job.hosts.is_neighbour(job_rank);
+  plan.gpu = gpu_path(plan.coding, data, same_host);
+  // The CPU would first have to fetch what a CUDA-aware MPI sends from where it lies.
+  if (!plan.gpu && (same_host || (!job.stages && data.on_device()))) {
+    history.rest = {kLongestRest, same_host ? Skip::same_host : Skip::not_accelerated};
+    return skip(history.rest.reason, data);
+  }
   // A sample waits for memory at every run, which only a very long message does not notice.
   if (!history.paid || data.size() >= kLongestRestBytes || ++history.since_sample == kLongestRest) {
-    const Costs costs = sample_costs(plan.coding, data);
+    const Costs costs = plan.gpu ? gpu_costs(*plan.gpu, sample_ratio(plan.coding, data))
+                                 : sample_costs(plan.coding, data);
     judge(history, costs, data.size());
     if (!history.paid) return skip(history.rest.reason, data);
     history.codec = CodecChoice(costs);
     history.since_sample = 0;
   }
-  plan.coding.codec = history.codec.faster(plan.coding, data, core);
+  if (!plan.gpu) plan.coding.codec = history.codec.faster(plan.coding, data, core);
   return plan;
 }
 
@@ -89,12 +97,12 @@ std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data
   }
   if (mode.off) return skip(Skip::mode_off, data);
   if (settings().policy == Policy::always) return Plan{family, data.coding(mode, settings())};
-  if (job.hosts.is_neighbour(job_rank)) {
+  const bool staged = job.stages && job.frames_possible && data.on_device();
+  if (job.hosts.is_neighbour(job_rank) && !staged) {
     History& history = history_of(family, mode, data, job_rank);
     latest = &(history.rest = {kLongestRest, Skip::same_host});
     return skip(Skip::same_host, data);
   }
-  if (data.on_device()) return skip(Skip::not_accelerated, data);
   return plan_by_cost(family, mode, data, job_rank, core);
 }
 
@@ -102,10 +110,12 @@ Rest* latest_rest() { return latest; }
 
 void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds) {
   if (plan.history == nullptr) return;
-  note_codec_time(plan.coding, raw_bytes, seconds);
+  if (!plan.gpu) note_codec_time(plan.coding, raw_bytes, seconds);
   const double ratio = static_cast<double>(raw_bytes) / static_cast<double>(wire_bytes);
   plan.history->codec.follow(plan.coding.codec, ratio);
-  judge(*plan.history, {link_seconds_per_byte(), known_codec_seconds_per_byte(plan.coding), ratio},
+  judge(*plan.history,
+        plan.gpu ? gpu_costs(*plan.gpu, ratio)
+                 : Costs{link_seconds_per_byte(), known_codec_seconds_per_byte(plan.coding), ratio},
         raw_bytes);
   if (plan.history->paid) plan.history->last_rest = 0;
 }

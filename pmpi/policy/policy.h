@@ -20,7 +20,8 @@ struct Rest {
 struct Plan {
   Family family;
   Coding coding;
-  History* history = nullptr;  // of like messages, where the choice was ours
+  History* history = nullptr;    // of like messages, where the choice was ours
+  std::optional<GpuPath> gpu{};  // if the choice went by a GPU's costs
 };
 
 // Nothing, and the reason in the report, if `data` is to go plain to this rank of the job.

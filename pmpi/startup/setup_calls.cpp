@@ -11,6 +11,7 @@
 #include "pmpi/p2p/progress.h"
 #include "pmpi/p2p/requests.h"
 #include "pmpi/report.h"
+#include "pmpi/staging/need.h"
 #include "pmpi/startup/agreement.h"
 #include "pmpi/startup/roll_call.h"
 #include "pmpi/wrappers.h"
@@ -58,6 +59,14 @@ void survey_hosts() {
   }
 }
 
+// Within a host, only device memory that would be staged can gain. Collective.
+bool frames_could_pay() {
+  if (job.hosts.count > 1) return true;
+  int all_stage = job.stages ? 1 : 0;
+  PMPI_Allreduce(MPI_IN_PLACE, &all_stage, 1, MPI_INT, MPI_MIN, job.own_comm);
+  return all_stage != 0;
+}
+
 int end_job(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
   intercept_traffic(false);
   if (job.frames_possible) progress::finish();
@@ -65,6 +74,7 @@ int end_job(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
   free_twins();
   report::write(job.own_comm);
   job.started = false;
+  job.stages = false;
   job.transport.reset();
   PMPI_Comm_free(&job.own_comm);
   PMPI_Group_free(&job.group);
@@ -102,15 +112,16 @@ void start_job() {
   job.largest_tag = largest_tag();
   job.min_message_bytes = std::max(settings().min_bytes, kShortestFirstBatch + 1);
   survey_hosts();
+  job.stages = must_stage_device_memory();
   job.frames_possible = any_message_mode_is_on(settings()) &&
                         (settings().policy == Policy::always ||
-                         (settings().policy == Policy::automatic && job.hosts.count > 1));
+                         (settings().policy == Policy::automatic && frames_could_pay()));
   if (job.frames_possible) open_channels();
   report::start(job.own_comm);
   end_job_in_finalize();
   progress::start();
   job.started = true;
-  intercept_traffic(job.frames_possible || report::wanted());
+  intercept_traffic(job.frames_possible || job.stages || report::wanted());
 }
 
 }  // namespace

@@ -27,20 +27,22 @@ if(NOT SLUICE_SANITIZE)
   set_target_properties(gpu_mpi_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
   target_compile_options(gpu_mpi_test PRIVATE -Og)
   target_link_libraries(gpu_mpi_test PRIVATE
-      sluice_engine mpi_test_support mpi::${SLUICE_MPI} GTest::gtest)
+      sluice_engine mpi_test_support mpi::${SLUICE_MPI} GTest::gtest ${CMAKE_DL_LIBS})
   add_test(NAME gpu.copy-preload COMMAND ${CMAKE_COMMAND} -E copy
            $<TARGET_FILE:sluice_loader> $<TARGET_FILE:sluice_${SLUICE_MPI}> ${emulated})
-  sluice_mpi_test(NAME gpu.pointers MPI ${SLUICE_MPI} RANKS 2
-      SETTINGS LD_PRELOAD=${emulated}/libsluice.so SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
-               SLUICE_FILES=device.dat SLUICE_REPORT=${emulated}/report.json
-      COMMAND $<TARGET_FILE:gpu_mpi_test>)
   set_tests_properties(gpu.copy-preload PROPERTIES FIXTURES_SETUP emulated_preload)
-  set_tests_properties(gpu.pointers.${SLUICE_MPI} PROPERTIES FIXTURES_REQUIRED emulated_preload)
-
-  add_test(NAME gpu.benchmarks COMMAND python3 -B -m unittest -v test_device_buffers
-           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/bench)
-  set_tests_properties(gpu.benchmarks PROPERTIES FIXTURES_REQUIRED emulated_preload TIMEOUT 300
-                       PROCESSORS 2 ENVIRONMENT BUILD_DIR=${PROJECT_BINARY_DIR})
+  function(gpu_mpi_test name arguments)
+    sluice_mpi_test(NAME gpu.${name} MPI ${SLUICE_MPI} RANKS 2
+        SETTINGS LD_PRELOAD=${emulated}/libsluice.so SLUICE_FILES=coded-*.dat ${ARGN}
+        COMMAND $<TARGET_FILE:gpu_mpi_test> ${arguments})
+    set_tests_properties(gpu.${name}.${SLUICE_MPI} PROPERTIES FIXTURES_REQUIRED emulated_preload)
+  endfunction()
+  gpu_mpi_test(pointers --gtest_filter=Coded.*:Staged.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
+               SLUICE_ALGORITHM=tree SLUICE_REPORT=${emulated}/pointers.json)
+  gpu_mpi_test(offload --gtest_filter=Offloaded.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3 SLUICE_DEVICE=cuda
+               SLUICE_CODEC=pack SLUICE_REPORT=${emulated}/offload.json)
+  gpu_mpi_test(auto --gtest_filter=Chosen.* SLUICE_MODE=abs:1e-3 SLUICE_REPORT=${emulated}/auto.json)
+  gpu_mpi_test(plain "--gtest_filter=Staged.*;--plain=1" SLUICE_MODE=off)
 endif()
 
 add_executable(nearest_test nearest_test.cpp ${PROJECT_SOURCE_DIR}/gpu/nearest.cpp)

@@ -37,6 +37,28 @@ void protect(int access) {
   }
 }
 
+// Null for ordinary memory. Needs the mutex.
+const Allocation* allocation_of(const void* pointer) {
+  const auto* byte = static_cast<const u8*>(pointer);
+  const auto found = allocations.lower_bound(byte);
+  const bool inside =
+      found != allocations.end() && byte < found->second.pages + found->second.bytes;
+  return inside ? &found->second : nullptr;
+}
+
+bool on_device(const void* pointer) {
+  const Allocation* allocation = allocation_of(pointer);
+  return allocation != nullptr && !allocation->pinned;
+}
+
+template <class Job>
+void count_launch(const Job& job) {
+  ++emulated_gpu.launches;
+  if constexpr (std::is_same_v<Job, EncodeJob>) {
+    if (!on_device(job.frames)) emulated_gpu.bus_bytes += job.work.outcome->frame_bytes;
+  }
+}
+
 template <class Work>
 void as_device(Work work) {
   const std::scoped_lock lock(mutex);
@@ -102,6 +124,7 @@ void copy(const void* from, size_t bytes, void* to, Stream /*stream*/) {
   as_device([&] {
     ++emulated_gpu.copies;
     std::memcpy(to, from, bytes);
+    if (on_device(from) != on_device(to)) emulated_gpu.bus_bytes += bytes;
   });
 }
 
@@ -112,7 +135,10 @@ void launch(const Job& job, Shape shape, Stream /*stream*/) {
   if constexpr (requires { job.bytes; }) clock += static_cast<double>(job.bytes) / 200e9;
   if constexpr (requires { job.chunks.bytes; })
     clock += static_cast<double>(job.chunks.bytes) / 200e9;
-  as_device([&] { emulation::run_grid(shape, [&] { run(job); }); });
+  as_device([&] {
+    emulation::run_grid(shape, [&] { run(job); });
+    count_launch(job);
+  });
 }
 
 #define SLUICE_INSTANTIATE(Job) template void launch(const Job&, Shape, Stream);
@@ -126,9 +152,9 @@ extern "C" [[gnu::visibility("default")]] int cuPointerGetAttributes(unsigned /*
                                                                      void** values,
                                                                      const u8* pointer) {
   const std::scoped_lock lock(mutex);
-  const auto found = allocations.lower_bound(pointer);
-  if (found == allocations.end() || pointer >= found->second.pages + found->second.bytes) return 0;
-  place<unsigned>(values[0]) = found->second.pinned ? 1 : 2;
+  const Allocation* found = allocation_of(pointer);
+  if (found == nullptr) return 0;
+  place<unsigned>(values[0]) = found->pinned ? 1 : 2;
   place<const u8*>(values[1]) = pointer;
   place<int>(values[2]) = 0;
   return 0;

@@ -29,6 +29,10 @@ void expect_skipped(std::string_view reason, uint64_t bytes) {
   claim(fmt::format("/skipped/{}", reason), bytes);
 }
 
+void expect_coded_on(std::string_view device, uint64_t raw_bytes) {
+  claim(fmt::format("/devices/{}", device), raw_bytes);
+}
+
 std::string claims() {
   std::string text;
   for (const auto& [pointer, amount] : least) text += fmt::format("{}{}\n", amount, pointer);

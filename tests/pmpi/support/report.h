@@ -14,6 +14,9 @@ void expect_compressed(std::string_view family, uint64_t raw_bytes);
 // The same for the bytes that went plain for `reason`.
 void expect_skipped(std::string_view reason, uint64_t bytes);
 
+// The same for the raw bytes that `device` coded.
+void expect_coded_on(std::string_view device, uint64_t raw_bytes);
+
 // This rank's claims, as lines of text.
 std::string claims();
 
