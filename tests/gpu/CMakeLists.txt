@@ -38,6 +38,7 @@ if(NOT SLUICE_SANITIZE)
     set_tests_properties(gpu.${name}.${SLUICE_MPI} PROPERTIES FIXTURES_REQUIRED emulated_preload)
   endfunction()
   gpu_mpi_test(pointers --gtest_filter=Coded.*:Staged.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
+               SLUICE_MODE_BCAST=abs:1e-3 SLUICE_FILE_MODE=abs:1e-3
                SLUICE_ALGORITHM=tree SLUICE_REPORT=${emulated}/pointers.json)
   gpu_mpi_test(offload --gtest_filter=Offloaded.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3 SLUICE_DEVICE=cuda
                SLUICE_CODEC=pack SLUICE_REPORT=${emulated}/offload.json)

@@ -216,7 +216,7 @@ TEST(Chosen, WithinAHostOnlyLongDeviceBuffersAreCoded) {
   EXPECT_LT(use_of([&] { pass(device.data(), kLong); }).bus_bytes, kLong);
   EXPECT_EQ(device.get(), host);
   expect_coded_on("cuda", size_t{4} * kLong);
-  expect_skipped("same_host", size_t{4} * kLong);
+  expect_skipped("same host", size_t{4} * kLong);
 }
 
 using Ints = std::vector<int>;
