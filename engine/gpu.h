@@ -114,7 +114,7 @@ class Gpu {
 };
 
 // The plugin's one export. Its number changes whenever this file does.
-inline constexpr const char* kGpuEntry = "sluice_gpu_3";
+inline constexpr const char* kGpuEntry = "sluice_gpu_4";
 using GpuEntry = const Gpu*();
 
 }  // namespace sluice

@@ -85,7 +85,7 @@ class Plugin final : public Gpu {
 }  // namespace
 }  // namespace sluice::gpu
 
-extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_3() {
+extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_4() {
   static const sluice::gpu::Plugin plugin;
   return &plugin;
 }

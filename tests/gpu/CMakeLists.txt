@@ -2,7 +2,8 @@
 # one once scripts/test-gpu has copied the program next to that.
 set(emulated ${PROJECT_BINARY_DIR}/tests/emulated-gpu)
 
-add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp huffman_encode_test.cpp batch_model_test.cpp
+add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp huffman_encode_test.cpp
+  batch_model_test.cpp
   ${PROJECT_SOURCE_DIR}/gpu/batch_model.cpp
   ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
 set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
