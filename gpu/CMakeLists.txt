@@ -16,19 +16,21 @@ if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 if(NOT CMAKE_CUDA_ARCHITECTURES)
-  set(CMAKE_CUDA_ARCHITECTURES 80-real 90)
+  # The kernels use nothing newer than 8.0, so one pass of the slow front end serves both.
+  set(CMAKE_CUDA_ARCHITECTURES OFF)
+  set(usual_gpus "--generate-code=arch=compute_80,code=[sm_80,sm_90,compute_80]")
 endif()
 enable_language(CUDA)
 # CMake knows this flag only from 3.25.2.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
-message(STATUS "CUDA plugin: CUDA ${CUDAToolkit_VERSION}, for ${CMAKE_CUDA_ARCHITECTURES}")
+message(STATUS "CUDA plugin: CUDA ${CUDAToolkit_VERSION}")
 
 add_library(sluice_cuda MODULE cuda.cu huffman/encoder.cu)
 set_target_properties(sluice_cuda PROPERTIES OUTPUT_NAME sluice-cuda CUDA_STANDARD 20
   CUDA_RUNTIME_LIBRARY Static)
 # Fused multiply-add would change the planner's choices.
-target_compile_options(sluice_cuda PRIVATE --expt-relaxed-constexpr -fmad=false
+target_compile_options(sluice_cuda PRIVATE --expt-relaxed-constexpr -fmad=false ${usual_gpus}
   $<$<BOOL:${SLUICE_WERROR}>:-Werror=all-warnings>)
 target_link_libraries(sluice_cuda PRIVATE sluice_gpu_host ${CMAKE_DL_LIBS})
 target_link_options(sluice_cuda PRIVATE
