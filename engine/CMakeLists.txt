@@ -14,6 +14,7 @@ add_library(sluice_engine STATIC
   rate_survey.cpp
   resident_message.cpp
   sample.cpp
+  size_estimate.cpp
   targets.cpp
   frame_stream.cpp
   run_encoder.cpp

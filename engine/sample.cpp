@@ -5,6 +5,7 @@
 #include "engine/fp_environment.h"
 #include "engine/pack/planner.h"
 #include "engine/pack/word_sample.h"
+#include "engine/size_estimate.h"
 
 namespace sluice {
 namespace {
@@ -19,25 +20,7 @@ size_t frame_bytes(const pack::Estimate& estimate, size_t chunk_bytes) {
   return kFrameHeaderBytes + std::min(estimate.bytes + tables + masks, chunk_bytes);
 }
 
-// A sample of values tells too little about entropy, so this codes a few whole chunks.
-double huffman_ratio(Coding coding, Bytes values, bool lossy) {
-  coding.mode.ratio = 0;
-  if (!lossy) coding.mode = {};
-  coding.device = DeviceKind::cpu;
-  coding.verify = coding.checksum = false;
-  const size_t chunks = std::max<size_t>(1, values.size() / kChunkBytes);
-  const size_t taken = std::min(chunks, std::clamp<size_t>(chunks / 16, 3, 16));
-  const size_t each = std::min(kChunkBytes, values.size());
-  Encoder encoder(coding, values.size());
-  std::vector<std::byte> frame(frame_capacity(each));
-  for (size_t i = 0; i < taken; ++i) {
-    encoder.encode(values.subspan((2 * i + 1) * chunks / (2 * taken) * kChunkBytes, each), frame);
-  }
-  return static_cast<double>(taken * each) / static_cast<double>(encoder.totals().frame_bytes);
-}
-
 double sampled_ratio(const Coding& coding, Bytes values, std::optional<int> exponent) {
-  if (coding.codec == Codec::huffman) return huffman_ratio(coding, values, exponent.has_value());
   pack::Planner planner(coding.type, coding.fill, coding.shape, coding.fields, values.size(),
                         coding.mode.pwrel);
   const size_t chunks = divide_up(values.size(), kChunkBytes);
@@ -60,6 +43,10 @@ double estimate_ratio(const Coding& coding, Bytes values) {
   return in_default_fp_environment([&] {
     const Mode& mode = coding.mode;
     if (values.empty()) return 1.0;
+    if (coding.codec == Codec::huffman) {  // a few values tell too little about entropy
+      return static_cast<double>(values.size()) /
+             static_cast<double>(estimate_size(coding, values).bytes);
+    }
     if (coding.type == Type::bytes || !mode.lossy()) return sampled_ratio(coding, values, {});
     const auto exponent = pack::exponent_for(mode, coding.range, width_of(coding.type));
     if (!(mode.ratio > 0)) return sampled_ratio(coding, values, exponent);

@@ -8,7 +8,6 @@
 #include "engine/pack/escapes.h"
 
 namespace sluice::huffman {
-namespace {
 
 // A chunk as words and escapes.
 class MappedChunk {
@@ -83,6 +82,8 @@ class MappedChunk {
   std::vector<std::byte> short_tile_;
 };
 
+namespace {
+
 // Fills a payload piece by piece, and notes if one did not fit.
 class Output {
  public:
@@ -116,27 +117,39 @@ class Output {
   size_t length_ = 0;
 };
 
-// Returns how many escaped values it wrote one by one.
-size_t write_tiles(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books,
-                   Output& output) {
-  std::array<const uint32_t*, 2> words{};
-  for (size_t s = 0; s < chunk.streams(); ++s) words[s] = chunk.stream(s).for_predictor(predictor);
-  alignas(64) TileWords residuals;
-  size_t listed = 0;
-  for (size_t tile = 0; tile < chunk.tiles() && output.fits(); ++tile) {
-    const Escapes escapes = chunk.escapes(tile);
-    const bool escaped = has_bits(escapes.mask);
-    output.append_tile([&](std::byte* end) {
-      for (size_t s = 0; s < chunk.streams(); ++s) {
-        take_differences(predictor, words[s] + tile * kTile, escapes.count, residuals.data());
-        end = write_stream(residuals, escapes.count, escaped && s + 1 == chunk.streams(), books,
-                           end, chunk.same_tile_of_next_chunk(tile).of_stream(s, chunk.streams()));
-      }
-      return escaped ? write_escapes(escapes, books, end, listed) : end;
-    });
+class TileCoder {
+ public:
+  TileCoder(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books)
+      : chunk_(chunk), predictor_(predictor), books_(books) {
+    for (size_t s = 0; s < chunk.streams(); ++s) {
+      words_[s] = chunk.stream(s).for_predictor(predictor);
+    }
   }
-  return listed;
-}
+
+  // Needs kMaxTileBytes of room, and returns the end.
+  std::byte* write(size_t tile, std::byte* out) {
+    const Escapes escapes = chunk_.escapes(tile);
+    const bool escaped = has_bits(escapes.mask);
+    const size_t streams = chunk_.streams();
+    alignas(64) TileWords residuals;
+    for (size_t s = 0; s < streams; ++s) {
+      take_differences(predictor_, words_[s] + tile * kTile, escapes.count, residuals.data());
+      out = write_stream(residuals, escapes.count, escaped && s + 1 == streams, books_, out,
+                         chunk_.same_tile_of_next_chunk(tile).of_stream(s, streams));
+    }
+    return escaped ? write_escapes(escapes, books_, out, listed_) : out;
+  }
+
+  // The escaped values that it wrote one by one.
+  [[nodiscard]] size_t listed() const { return listed_; }
+
+ private:
+  const MappedChunk& chunk_;
+  const Predictor& predictor_;
+  BookKeeper& books_;
+  std::array<const uint32_t*, 2> words_{};
+  size_t listed_ = 0;
+};
 
 // Shows the keeper the lists of a few tiles.
 void study_books(const MappedChunk& chunk, const Predictor& predictor, BookKeeper& books) {
@@ -179,8 +192,12 @@ void Encoder::follow(const Encoder& other) {
   studies_ = other.studies_;
 }
 
-Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) {
-  MappedChunk mapped(plan, chunk);
+struct Encoder::Choices {
+  std::optional<FreeGrid> grid;
+  Predictor predictor;
+};
+
+Encoder::Choices Encoder::prepare(const pack::Plan& plan, Bytes chunk, MappedChunk& mapped) {
   std::optional<FreeGrid> grid;
   for (const FreeGrid& candidate : free_grids(plan, free_bound_, chunk)) {
     if (!grid && mapped.map_to(candidate)) grid = candidate;
@@ -192,13 +209,39 @@ Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payloa
   const Predictor predictor = axes_.choose(telling, plan.predictor);
   if (studies_) study_books(mapped, predictor, books_);
   studies_ = false;
+  books_.begin_frame();
+  return {grid, predictor};
+}
 
+TileSample Encoder::sample(const pack::Plan& plan, Bytes chunk, size_t first, size_t stride) {
+  MappedChunk mapped(plan, chunk);
+  const auto [grid, predictor] = prepare(plan, chunk, mapped);
+  TileCoder coder(mapped, predictor, books_);
+  std::array<std::byte, kMaxTileBytes> code;
+  const auto bytes_of = [&](size_t tile) -> size_t {
+    return coder.write(tile, code.data()) - code.data();
+  };
+  TileSample sample{mapped.tiles(), bytes_of(0), {}};
+  for (size_t tile = first; tile < mapped.tiles(); tile += stride) {
+    sample.others.push_back(static_cast<double>(bytes_of(tile)));
+  }
+  sample.start += 1 + 2 * predictor.count + (grid ? sizeof grid->step : 0) + mapped.tail().size() +
+                  (books_.carried() != nullptr ? kCarriedBookBytes : 0);
+  return sample;
+}
+
+Written Encoder::encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload) {
+  MappedChunk mapped(plan, chunk);
+  const auto [grid, predictor] = prepare(plan, chunk, mapped);
   Output output(payload);
   output.append_value(static_cast<uint8_t>(predictor.count | (grid ? kStepFlag : 0)));
   output.append(std::as_bytes(std::span(predictor.distances).first(predictor.count)));
   if (grid) output.append_value(grid->step);
-  books_.begin_frame();
-  const size_t listed = write_tiles(mapped, predictor, books_, output);
+  TileCoder coder(mapped, predictor, books_);
+  for (size_t tile = 0; tile < mapped.tiles() && output.fits(); ++tile) {
+    output.append_tile([&](std::byte* out) { return coder.write(tile, out); });
+  }
+  const size_t listed = coder.listed();
   const Lengths* carried = books_.carried();
   if (carried != nullptr) write_book(*carried, output);
   output.append(mapped.tail());

@@ -11,6 +11,15 @@ struct Written : pack::Packed {
   double bound = 0;  // set if it rounded to a free grid, and not to the plan's
 };
 
+// Sizes of some parts of a payload.
+struct TileSample {
+  size_t tiles = 0;
+  size_t start = 0;  // the first tile, which has little to predict from, and what is in no tile
+  std::vector<double> others;
+};
+
+class MappedChunk;
+
 class Encoder {
  public:
   // With a `free_bound`, grids may take any step that keeps it, in place of the plan's.
@@ -29,7 +38,14 @@ class Encoder {
   // The plan's predictor is only a hint. May write anywhere in `payload`.
   Written encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload);
 
+  // In place of encode(): codes the first tile, and every `stride`th from `first` on.
+  TileSample sample(const pack::Plan& plan, Bytes chunk, size_t first, size_t stride);
+
  private:
+  struct Choices;
+
+  Choices prepare(const pack::Plan& plan, Bytes chunk, MappedChunk& mapped);
+
   Axes axes_;
   BookKeeper books_;
   double free_bound_;
