@@ -10,7 +10,7 @@
 namespace sluice {
 namespace {
 
-constexpr size_t kLeastSampledTiles = 96;
+constexpr size_t kLeastSampledTiles = 40;
 constexpr size_t kMostTileStride = 7;   // a prime, so as not to follow the planes of an array
 constexpr double kMappingShare = 0.35;  // of huffman's time; a sampled chunk is mapped whole
 
@@ -88,12 +88,12 @@ class ChunkSampler {
 SizeEstimate sample_chunks(const Coding& coding, Bytes values) {
   const auto start = std::chrono::steady_clock::now();
   const size_t chunks = values.size() / kChunkBytes;
+  const bool by_tiles = coding.codec == Codec::huffman;
   const size_t taken = std::min(chunks, std::clamp<size_t>(chunks / 8, 16, 64));
   const Bytes last = values.subspan(chunks * kChunkBytes);
   const size_t seen = taken * kChunkBytes + last.size();
   const size_t tiles = seen / (pack::kTile * std::max<size_t>(width_of(coding.type), 4));
-  const size_t most_stride = coding.codec == Codec::huffman ? kMostTileStride : 1;
-  const size_t stride = std::min(tiles / kLeastSampledTiles | 1, most_stride);
+  const size_t stride = by_tiles ? std::min(tiles / kLeastSampledTiles | 1, kMostTileStride) : 1;
 
   ChunkSampler sampler(coding, values.size(), stride);
   std::vector<double> frames;

@@ -8,3 +8,8 @@ add_library(sluice_io STATIC
 target_link_libraries(sluice_io PUBLIC sluice_engine
   PRIVATE fmt::fmt PkgConfig::isal Threads::Threads)
 set_target_properties(sluice_io PROPERTIES UNITY_BUILD ON)
+
+# For scripts/figures; not installed.
+add_executable(write-forecasts forecast_figures.cpp)
+target_link_libraries(write-forecasts PRIVATE sluice_io)
+target_compile_options(write-forecasts PRIVATE -O1)
