@@ -34,4 +34,7 @@ Result bench(const ArrayOptions& options, const std::string& in);
 Result verify(const std::string& original, const std::string& path, const std::optional<Mode>& mode,
               const FillValues& fill, unsigned threads);
 
+// The numbers that ask HDF5 for the filter, as each tool takes them.
+Result describe_hdf5_filter(const Mode& mode, const FillValues& fill, Codec codec);
+
 }  // namespace sluice::tools

@@ -37,6 +37,7 @@ class CommandLine {
         [this] { print_info(load(), json_); });
     add_file_commands();
     add_checks();
+    add_hdf5();
     add_model();
   }
 
@@ -164,6 +165,16 @@ class CommandLine {
 
     add_array_options(add("bench", "Time the codec in memory, beside memcpy.",
                           [this] { show(bench(array_options(), in_)); }));
+  }
+
+  void add_hdf5() {
+    CLI::App& command = add("hdf5", "Show the parameters of the HDF5 filter for a mode.", [this] {
+      const Settings given = load().settings;
+      show(describe_hdf5_filter(mode_.value_or(Mode{}), given.fill, given.codec));
+    });
+    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
+    add_setting(command, *find_setting("SLUICE_CODEC"));
+    add_setting(command, *find_setting("SLUICE_FILL"));
   }
 
   void add_model() {
