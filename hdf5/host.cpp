@@ -41,8 +41,11 @@ void* Host::find(const char* name) const noexcept {
   return library_ == nullptr ? nullptr : dlsym(library_, name);
 }
 
+// They came with 1.10, as did this function.
+bool Host::has_wide_identifiers() const noexcept { return find("H5Rdereference2") != nullptr; }
+
 void* Host::required(const char* name) const {
-  if (find("H5Rdereference2") == nullptr) {  // came with 1.10, as did identifiers of 64 bits
+  if (!has_wide_identifiers()) {
     throw Error(Cause::unsupported,
                 "creating a dataset needs HDF5 1.10 or later, as a shared library or in a program "
                 "that is linked with -rdynamic");
@@ -68,19 +71,23 @@ void Host::release(void* buffer) const noexcept {
 }
 
 void Host::report(const char* message) const noexcept {
+  if (!push_error(message)) std::fprintf(stderr, "sluice: %s\n", message);
+}
+
+bool Host::push_error(const char* message) const noexcept {
   auto* push = reinterpret_cast<decltype(&H5Epush2)>(find("H5Epush2"));
-  if (push == nullptr || find("H5Rdereference2") == nullptr) {
-    std::fprintf(stderr, "sluice: %s\n", message);
-    return;
-  }
+  auto* count = reinterpret_cast<decltype(&H5Eget_num)>(find("H5Eget_num"));
+  if (push == nullptr || count == nullptr || !has_wide_identifiers()) return false;
   // A program that names these has its own copies, which the library then uses too.
   const auto id = [&](const char* name) {
     const auto* own = static_cast<const hid_t*>(find(name));
     const auto* copy = static_cast<const hid_t*>(dlsym(RTLD_DEFAULT, name));
     return own != nullptr && *own > 0 ? *own : copy != nullptr ? *copy : hid_t{-1};
   };
+  const ssize_t before = count(H5E_DEFAULT);
   push(H5E_DEFAULT, "sluice", "filter", 0, id("H5E_ERR_CLS_g"), id("H5E_PLINE_g"),
        id("H5E_CANTFILTER_g"), "sluice: %s", message);
+  return count(H5E_DEFAULT) > before;  // HDF5 2.0 pauses its stack while a filter runs
 }
 
 }  // namespace sluice::hdf5

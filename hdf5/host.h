@@ -25,12 +25,14 @@ class Host {
   [[nodiscard]] void* allocate(size_t bytes) const;
   void release(void* buffer) const noexcept;
 
-  // Adds to HDF5's error stack.
+  // Adds to HDF5's error stack, or else prints on stderr.
   void report(const char* message) const noexcept;
 
  private:
   [[nodiscard]] void* find(const char* name) const noexcept;
   [[nodiscard]] void* required(const char* name) const;
+  [[nodiscard]] bool has_wide_identifiers() const noexcept;
+  [[nodiscard]] bool push_error(const char* message) const noexcept;
 
   void* library_ = nullptr;  // null if it exports nothing, as when it is linked statically
 };

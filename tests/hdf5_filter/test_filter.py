@@ -170,8 +170,18 @@ class Faults(Case):
 
     def refuses(self, dataset, stream, words=""):
         dataset.id.write_direct_chunk((0, 0), bytes(stream))
-        with self.assertRaisesRegex(OSError, "sluice: .*" + words):
-            dataset[:]
+        # Later releases of HDF5 leave the plugin only stderr.
+        with tempfile.TemporaryFile("w+") as printed:
+            stderr = os.dup(2)
+            os.dup2(printed.fileno(), 2)
+            try:
+                with self.assertRaises(OSError) as caught:
+                    dataset[:]
+            finally:
+                os.dup2(stderr, 2)
+                os.close(stderr)
+            printed.seek(0)
+            self.assertRegex(f"{caught.exception} {printed.read()}", "sluice: .*" + words)
 
     def test_every_flipped_byte_and_cut_is_an_error(self):
         stored = self.store(field(shape=(16, 16)), ABS, chunks=(16, 16))
