@@ -47,8 +47,7 @@ bool Host::has_wide_identifiers() const noexcept { return find("H5Rdereference2"
 void* Host::required(const char* name) const {
   if (!has_wide_identifiers()) {
     throw Error(Cause::unsupported,
-                "creating a dataset needs HDF5 1.10 or later, as a shared library or in a program "
-                "that is linked with -rdynamic");
+                "creating a dataset needs HDF5 1.10 or later, as a shared library");
   }
   if (void* symbol = find(name)) return symbol;
   throw Error(Cause::unsupported, std::string("this HDF5 does not export ") + name);
