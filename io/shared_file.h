@@ -54,6 +54,9 @@ class SharedFile {
   void set_atomic(bool atomic);
   [[nodiscard]] bool locks_work() const { return locks_work_; }
 
+  // As far as this rank has learnt, at the last size() for one.
+  [[nodiscard]] Signature signature() const { return signature_; }
+
   // Whether a lossy mode was overruled, as netCDF passes swapped bytes off as floating point.
   [[nodiscard]] bool kept_lossless() const { return kept_lossless_; }
 

@@ -28,17 +28,53 @@ std::unique_ptr<io::Storage> open_together(io::Group& group, const std::string& 
 
 }  // namespace
 
+CompressedFile::Store::Store(io::Group& group, const std::string& path, int amode)
+    : storage(open_together(group, path, use_of(amode))),
+      content(*storage, group, use_of(amode), settings().threads) {}
+
 CompressedFile::CompressedFile(io::Group& group, std::string name, const std::string& path,
                                int amode)
     : group_(group),
       name_(std::move(name)),
       amode_(amode),
-      storage_(open_together(group, path, use_of(amode))),
-      content_(*storage_, group, use_of(amode), settings().threads),
-      shared_pointer_(group, path, content_.locks_work()) {
-  if ((amode & MPI_MODE_APPEND) == 0) return;
+      own_store_(std::make_shared<Store>(group, path, amode)),
+      store_(own_store_),
+      shared_pointer_(group, path, content().locks_work()) {
+  start_pointers();
+}
+
+CompressedFile::CompressedFile(io::Group& group, std::string name, const CompressedFile& host,
+                               int amode)
+    : group_(group),
+      name_(std::move(name)),
+      amode_(amode),
+      store_(host.store_),
+      shared_pointer_(group, {}, true) {
+  start_pointers();
+}
+
+// Rank 0 of PnetCDF may not have written the signature yet.
+bool CompressedFile::admits_guests() {
+  if (is_guest() || use_of(amode_) != Use::read_write) return false;
+  content().size();
+  return content().signature() != io::Signature::other;
+}
+
+io::SharedFile& CompressedFile::content() {
+  if (const auto store = store_.lock()) return store->content;
+  throw Error(Cause::io, name_ + " was closed by the handle that first opened it for writing");
+}
+
+io::SharedFile& CompressedFile::own_content() {
+  if (!is_guest()) return content();
+  throw Error(Cause::unsupported,
+              name_ + " is compressed, and this call needs the handle that first opened it");
+}
+
+void CompressedFile::start_pointers() {
+  if ((amode_ & MPI_MODE_APPEND) == 0) return;
   uint64_t size = 0;
-  group.together([&] { size = content_.size(); });
+  group_.together([&] { size = content().size(); });
   position_ = static_cast<MPI_Offset>(size);
   shared_pointer_.move_settled(position_);
 }
@@ -102,8 +138,8 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
   if (write.bytes > 0) {
     const Traffic traffic{
         .family = Family::file_write, .type = buffer.layout().content().type, .file = name_};
-    const bool estimates = settings().policy == Policy::estimate;
-    write.coding = buffer.coding(estimates ? Mode{} : settings().mode_for(traffic), settings());
+    const bool exact = is_guest() || settings().policy == Policy::estimate;
+    write.coding = buffer.coding(exact ? Mode{} : settings().mode_for(traffic), settings());
     // Device memory keeps `pack` where only that spares it the way through the host.
     if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
       write.coding.codec = codec_for_storage(write.coding.codec);
@@ -116,10 +152,10 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
     write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
     write.placement = view_.placement(position);
   }
-  if (collective) {
-    content_.write_all(std::move(write));
+  if (collective && !is_guest()) {
+    content().write_all(std::move(write));
   } else {
-    content_.write(std::move(write));
+    content().write(std::move(write));
   }
   report::count_call(Family::file_write, buffer.size() > 0);
   report_written();
@@ -132,19 +168,19 @@ uint64_t CompressedFile::read(const UserBuffer& buffer, MPI_Offset position) {
     if (read.memory == nullptr) {
       read.deliver = [&](uint64_t done, Bytes values) { buffer.write(done, values); };
     }
-    bytes = content_.read(read);
+    bytes = content().read(read);
   }
   report::count_call(Family::file_read, bytes > 0);
-  const EncodeTotals totals = content_.take_read();
+  const EncodeTotals totals = content().take_read();
   if (totals.raw_bytes > 0) report::count_coded(Family::file_read, totals, totals.frame_bytes);
   return bytes;
 }
 
 void CompressedFile::report_written() {
-  const EncodeTotals totals = content_.take_written();
+  const EncodeTotals totals = content().take_written();
   if (totals.raw_bytes == 0) return;
   report::count_coded(Family::file_write, totals, totals.frame_bytes);
-  if (content_.kept_lossless()) {
+  if (content().kept_lossless()) {
     report::note(name_ + " was kept lossless: netCDF writes floats with their bytes swapped.");
   }
 }
@@ -176,7 +212,7 @@ MPI_Offset CompressedFile::target_of(MPI_Offset offset, int whence, MPI_Offset c
     throw Refusal(MPI_ERR_ARG, "whence is none of MPI_SEEK_SET, MPI_SEEK_CUR and MPI_SEEK_END");
   }
   const MPI_Offset origin = whence == MPI_SEEK_CUR   ? current
-                            : whence == MPI_SEEK_END ? view_.end_position(content_.size())
+                            : whence == MPI_SEEK_END ? view_.end_position(content().size())
                                                      : 0;
   if (__builtin_add_overflow(origin, offset, &offset) || offset < 0) {
     throw Refusal(MPI_ERR_ARG, "the seek leads outside the file");
@@ -189,7 +225,7 @@ void CompressedFile::seek(MPI_Offset offset, int whence) {
 }
 
 void CompressedFile::seek_shared(MPI_Offset offset, int whence) {
-  content_.meet();
+  meet();
   const MPI_Offset current = shared_pointer_.settle();
   std::exception_ptr refusal;
   uint64_t target = current;
@@ -208,6 +244,14 @@ MPI_Offset CompressedFile::position() const {
   return position_;
 }
 
+void CompressedFile::meet() {
+  if (!is_guest()) content().meet();
+}
+
+void CompressedFile::set_atomic(bool atomic) {
+  if (atomic || !is_guest()) own_content().set_atomic(atomic);
+}
+
 void CompressedFile::resize(MPI_Offset size, bool only_grow) {
   if (!writable()) throw Refusal(MPI_ERR_READ_ONLY, "the file is open for reading only");
   refuse_if_sequential();
@@ -217,18 +261,23 @@ void CompressedFile::resize(MPI_Offset size, bool only_grow) {
   if (most[2] != 0 || most[0] != io::kMaxOffset - most[1]) {
     throw Refusal(MPI_ERR_ARG, "the size is negative, or not the same on all ranks");
   }
-  if (!only_grow || content_.meet() < wanted) content_.resize(wanted);
+  if (!only_grow || own_content().meet() < wanted) own_content().resize(wanted);
   report_written();
 }
 
 void CompressedFile::sync() {
-  content_.commit();
+  if (is_guest()) {
+    content().size();  // throws an earlier failure
+    if (content().signature() != io::Signature::other) return;
+  }
+  own_content().commit();
   report_written();
 }
 
 void CompressedFile::close() {
   shared_pointer_.remove();
-  content_.close();
+  if (is_guest()) return;
+  content().close();
   report_written();
 }
 

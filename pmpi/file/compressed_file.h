@@ -34,6 +34,13 @@ class CompressedFile {
   // Collective. `name` is the one that the program gave.
   CompressedFile(io::Group& group, std::string name, const std::string& path, int amode);
 
+  // A guest: one rank's further handle, which reads and writes as that rank of `host`. PnetCDF
+  // opens one for its independent mode, and syncs and closes the host after it. Only the host can
+  // commit, since that takes all its ranks. `group` is of this rank alone.
+  CompressedFile(io::Group& group, std::string name, const CompressedFile& host, int amode);
+  bool admits_guests();
+  [[nodiscard]] bool is_guest() const { return own_store_ == nullptr; }
+
   uint64_t access(const Access& access);  // returns the bytes moved
   void begin_split(const Access& access);
   uint64_t end_split(Direction direction);
@@ -47,14 +54,24 @@ class CompressedFile {
   SharedPointer& shared_pointer() { return shared_pointer_; }
 
   // Collective.
+  void meet();
+  void set_atomic(bool atomic);
   void resize(MPI_Offset size, bool only_grow);
   void sync();
   void close();
 
   [[nodiscard]] bool writable() const { return (amode_ & MPI_MODE_RDONLY) == 0; }
-  io::SharedFile& content() { return content_; }
+  io::SharedFile& content();
+  io::SharedFile& own_content();  // refuses a guest
 
  private:
+  struct Store {
+    Store(io::Group& group, const std::string& path, int amode);
+    std::unique_ptr<io::Storage> storage;
+    io::SharedFile content;
+  };
+
+  void start_pointers();
   [[nodiscard]] UserBuffer checked_buffer(const Access& access) const;
   MPI_Offset take_position(const Access& access, uint64_t bytes);
   MPI_Offset target_of(MPI_Offset offset, int whence, MPI_Offset current);
@@ -66,8 +83,8 @@ class CompressedFile {
   io::Group& group_;
   std::string name_;
   int amode_;
-  std::unique_ptr<io::Storage> storage_;
-  io::SharedFile content_;
+  std::shared_ptr<Store> own_store_;
+  std::weak_ptr<Store> store_;  // its own, or its host's
   SharedPointer shared_pointer_;
   View view_;
   MPI_Offset position_ = 0;

@@ -46,8 +46,8 @@ int File_get_size(MPI_File file, MPI_Offset* size) {
 
 int File_set_atomicity(MPI_File file, int flag) {
   if (const auto handle = file::find_compressed(file)) {
-    const int code = file::perform(file, *handle, true,
-                                   [&] { handle->compressed->content().set_atomic(flag != 0); });
+    const int code =
+        file::perform(file, *handle, true, [&] { handle->compressed->set_atomic(flag != 0); });
     if (code != MPI_SUCCESS) return code;
   }
   return file::natively(PMPI_File_set_atomicity, file, flag);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <map>
 #include <shared_mutex>
 #include <vector>
@@ -30,18 +31,21 @@ Registry& registry() {
   return *instance;
 }
 
+std::vector<std::pair<MPI_File, Entry>> in_order_of_opening() {
+  const std::shared_lock lock(registry().mutex);
+  std::vector<std::pair<MPI_File, Entry>> files(registry().entries.begin(),
+                                                registry().entries.end());
+  std::ranges::sort(files, {}, [](const auto& file) { return file.second.number; });
+  return files;
+}
+
 // Plain MPI keeps what was written to a file that is never closed, and programs lean on that. The
 // files stay open, as a later callback may still use and close them.
 int commit_open_files(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
-  std::vector<std::pair<MPI_File, Entry>> files;
-  {
-    const std::shared_lock lock(registry().mutex);
-    files.assign(registry().entries.begin(), registry().entries.end());
-  }
-  std::ranges::sort(files, {}, [](const auto& file) { return file.second.number; });
-  for (const auto& [file, entry] : files) {
+  for (const auto& [file, entry] : in_order_of_opening()) {
     Handle& handle = *entry.handle;
-    if (handle.compressed) perform(file, handle, true, [&] { handle.compressed->sync(); });
+    if (!handle.compressed || handle.compressed->is_guest()) continue;
+    perform(file, handle, true, [&] { handle.compressed->sync(); });
   }
   return MPI_SUCCESS;
 }
@@ -81,11 +85,26 @@ std::shared_ptr<Handle> find(MPI_File file) {
   return entry == registry().entries.end() ? nullptr : entry->second.handle;
 }
 
+bool join_host(Handle& guest) {
+  for (const auto& file : in_order_of_opening()) {
+    Handle& host = *file.second.handle;
+    std::error_code ignored;
+    if (!std::filesystem::equivalent(host.path, guest.path, ignored)) continue;
+    const std::lock_guard lock(*host.mutex);
+    if (!host.compressed || !host.compressed->admits_guests()) continue;
+    guest.compressed =
+        std::make_unique<CompressedFile>(guest.group, guest.name, *host.compressed, guest.amode);
+    guest.mutex = host.mutex;
+    return true;
+  }
+  return false;
+}
+
 std::unique_lock<std::mutex> enter(Handle& handle, bool collective) {
   // A late rank may be waiting for another of our threads, which must get at the file meanwhile.
   // All ranks take part, since they need not have the same level of thread support.
   if (collective) handle.group.barrier();
-  return std::unique_lock(handle.mutex);
+  return std::unique_lock(*handle.mutex);
 }
 
 }  // namespace sluice::pmpi::file

@@ -25,7 +25,7 @@ struct Handle {
   std::string name;
   std::string path;
   int amode;
-  std::mutex mutex;
+  std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();  // a guest has its host's
   std::unique_ptr<CompressedFile> compressed;  // changes only in collective calls
   report::Skip why_plain = report::Skip::file_has_plain_content;
 };
@@ -35,6 +35,9 @@ void forget(MPI_File file);
 
 // Null for any other file, at the cost of one load while there is none of ours.
 std::shared_ptr<Handle> find(MPI_File file);
+
+// Makes a handle of one rank the guest of one that has the same file open, if any admits it.
+bool join_host(Handle& guest);
 
 inline std::shared_ptr<Handle> find_compressed(MPI_File file) {
   std::shared_ptr<Handle> handle = find(file);

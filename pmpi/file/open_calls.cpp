@@ -85,6 +85,7 @@ void open_compressed(Handle& handle) {
 
 void decide(Handle& handle, Content content) {
   if (content == Content::compressed) {
+    if (writes(handle.amode) && handle.group.size() == 1 && join_host(handle)) return;
     if (writes(handle.amode) && shared_over_nfs(handle)) {
       throw Error(Cause::unsupported,
                   handle.name + " is compressed, and several hosts cannot write it over NFS");
@@ -182,7 +183,7 @@ void turn_compressed(MPI_File file, Handle& handle) {
   compressed.set_view(native.displacement, native.etype, native.filetype);
   compressed.seek(native.position, MPI_SEEK_SET);
   compressed.seek_shared(native.shared, MPI_SEEK_SET);
-  compressed.content().set_atomic(native.atomic != 0);
+  compressed.set_atomic(native.atomic != 0);
 }
 
 // The native handle has followed every view and the atomic mode, but not the pointers.
@@ -200,7 +201,7 @@ void turn_plain(MPI_File file, Handle& handle, const Obstacle& obstacle) {
 }
 
 void leave_for_representation(MPI_File file, Handle& handle, const char* representation) {
-  if (!handle.compressed->writable() || handle.compressed->content().meet() > 0) {
+  if (!handle.compressed->writable() || handle.compressed->own_content().meet() > 0) {
     throw Refusal(MPI_ERR_UNSUPPORTED_DATAREP,
                   fmt::format("{} is compressed, and cannot be viewed as {} data", handle.name,
                               representation));
@@ -236,8 +237,11 @@ int File_close(MPI_File* file) {
       code = file::perform(*file, *handle, true, [&] { handle->compressed->close(); });
     }
     file::forget(*file);
-    handle->compressed.reset();
     const InsideMpi inside;
+    {
+      const std::unique_lock lock = file::enter(*handle, false);  // a guest may be at work
+      handle->compressed.reset();
+    }
     handle->group.barrier();  // the file is free for the next writer before anyone goes on
     handle->group.release();
   }
@@ -275,7 +279,7 @@ int File_set_view(MPI_File file, MPI_Offset displacement, MPI_Datatype etype, MP
       file::natively(PMPI_File_set_view, file, displacement, etype, filetype, representation, info);
   if (!handle || code != MPI_SUCCESS) return code;
   return file::perform(file, *handle, true, [&] {
-    handle->compressed->content().meet();
+    handle->compressed->meet();
     handle->compressed->set_view(displacement, etype, filetype);
   });
 }

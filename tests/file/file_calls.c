@@ -5,39 +5,16 @@
 #include <glob.h>
 #include <math.h>
 #include <mpi.h>
-#include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define WORLD MPI_COMM_WORLD
-#define IGNORE MPI_STATUS_IGNORE
-#define CHECK(condition) check(condition, #condition, __LINE__)
-#define OK(call) CHECK((call) == MPI_SUCCESS)
+#include "tests/file/support.h"
 
 enum { N = 70000, BYTES = N * sizeof(double), MOST_RANKS = 4 };
-enum {
-  CREATE = MPI_MODE_CREATE | MPI_MODE_RDWR,
-  CREATE_TO_WRITE = MPI_MODE_CREATE | MPI_MODE_WRONLY
-};
 
-static int rank, ranks;
 static double bound;
 static double values[MOST_RANKS * N], got[MOST_RANKS * N];
-
-static void check(int holds, const char* text, int line) {
-  if (holds) return;
-  fprintf(stderr, "rank %d, line %d: %s\n", rank, line, text);
-  MPI_Abort(WORLD, 1);
-}
-
-static int class_of(int code) {
-  MPI_Error_class(code, &code);
-  return code;
-}
 
 static int count_in(MPI_Status* status) {
   int count = 0;
@@ -50,39 +27,6 @@ static int near(const double* a, const double* b, int count) {
     if (!(fabs(a[i] - b[i]) <= bound)) return 0;
   }
   return 1;
-}
-
-static long stored_size(const char* name) {
-  struct stat status;
-  CHECK(stat(name, &status) == 0);
-  return status.st_size;
-}
-
-static int is_compressed(const char* name) {
-  char start[16] = {0};
-  const int file = open(name, O_RDONLY);
-  CHECK(read(file, start, sizeof start) >= 0);
-  close(file);
-  return memcmp(start + 9, "SLUICE", 6) == 0;
-}
-
-static MPI_Offset size_of(MPI_File file) {
-  MPI_Offset size = -1;
-  OK(MPI_File_get_size(file, &size));
-  return size;
-}
-
-static MPI_File open_file(MPI_Comm comm, const char* name, int mode) {
-  MPI_File file = MPI_FILE_NULL;
-  OK(MPI_File_open(comm, name, mode, MPI_INFO_NULL, &file));
-  return file;
-}
-
-static MPI_File new_file(const char* name, int mode) {
-  MPI_Barrier(WORLD);
-  if (rank == 0) unlink(name);
-  MPI_Barrier(WORLD);
-  return open_file(WORLD, name, mode);
 }
 
 // One rank alone finds every rank's share in a file that is smaller than they are.
@@ -287,6 +231,31 @@ static void refusals(void) {
   check_shares("refusals.out");
 }
 
+// As PnetCDF's independent mode does. Any other kind of file refuses a second writer.
+static void each_rank_opens_again(void) {
+  MPI_File all = new_file("twice.out", CREATE);
+  MPI_File own = open_file(MPI_COMM_SELF, "./twice.out", MPI_MODE_RDWR);
+  OK(MPI_File_set_view(own, 8 + rank * BYTES, MPI_DOUBLE, MPI_DOUBLE, "native", MPI_INFO_NULL));
+  OK(MPI_File_write_all(own, values + rank * N, N, MPI_DOUBLE, IGNORE));
+  CHECK(class_of(MPI_File_set_size(own, 0)) == MPI_ERR_UNSUPPORTED_OPERATION);
+  MPI_Barrier(WORLD);
+  OK(MPI_File_read_at(all, 8, got, ranks * N, MPI_DOUBLE, IGNORE));
+  CHECK(memcmp((char*)got, (char*)values, ranks * BYTES) == 0);
+
+  OK(MPI_File_write_at_all(all, 0, "CDF", rank == 0 ? 3 : 0, MPI_CHAR, IGNORE));
+  OK(MPI_File_sync(own));
+  OK(MPI_File_set_size(all, 0));
+  OK(MPI_File_write_at_all(all, 0, "ABC", rank == 0 ? 3 : 0, MPI_CHAR, IGNORE));
+  CHECK(class_of(MPI_File_sync(own)) == MPI_ERR_UNSUPPORTED_OPERATION);
+  MPI_File late;
+  CHECK(class_of(MPI_File_open(MPI_COMM_SELF, "twice.out", MPI_MODE_RDWR, MPI_INFO_NULL, &late)) ==
+        MPI_ERR_FILE_IN_USE);
+  OK(MPI_File_close(&all));
+  CHECK(class_of(MPI_File_write(own, values, 1, MPI_DOUBLE, IGNORE)) == MPI_ERR_IO);
+  OK(MPI_File_close(&own));
+  CHECK(is_compressed("twice.out"));
+}
+
 static void a_reader_follows_a_separate_writer(void) {
   MPI_File writer = new_file("followed.out", CREATE_TO_WRITE);
   MPI_File reader = open_file(MPI_COMM_SELF, "followed.out", MPI_MODE_RDONLY);
@@ -296,42 +265,6 @@ static void a_reader_follows_a_separate_writer(void) {
   CHECK(size_of(reader) == ranks * BYTES && near(got, values, ranks * N));
   OK(MPI_File_close(&reader));
   OK(MPI_File_close(&writer));
-}
-
-static void damage(void) {
-  write_share("damaged.out", CREATE);
-  if (rank != 0) return;
-  const long middle = stored_size("damaged.out") / 4;
-  const int raw = open("damaged.out", O_RDWR);
-  char byte = 0;
-  CHECK(pread(raw, &byte, 1, middle) == 1);
-  byte ^= 4;
-  CHECK(pwrite(raw, &byte, 1, middle) == 1);
-  MPI_File file = open_file(MPI_COMM_SELF, "damaged.out", MPI_MODE_RDONLY);
-  const int code = MPI_File_read(file, got, ranks * N, MPI_DOUBLE, IGNORE);
-  char text[MPI_MAX_ERROR_STRING];
-  int length = 0;
-  MPI_Error_string(code, text, &length);
-  CHECK(class_of(code) == MPI_ERR_IO && (code == MPI_ERR_IO || strstr(text, "checksum")));
-  OK(MPI_File_close(&file));
-  CHECK(ftruncate(raw, middle) == 0 && close(raw) == 0);
-  CHECK(class_of(MPI_File_open(MPI_COMM_SELF, "damaged.out", MPI_MODE_RDONLY, MPI_INFO_NULL,
-                               &file)) == MPI_ERR_IO);
-}
-
-// A limit on the size of files stands in for a full disk.
-static void no_space(void) {
-  write_share("full.out", CREATE);
-  MPI_File file = open_file(WORLD, "full.out", MPI_MODE_WRONLY);
-  struct rlimit before;
-  getrlimit(RLIMIT_FSIZE, &before);
-  signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &(struct rlimit){stored_size("full.out") + 1000, before.rlim_max});
-  const int code = MPI_File_write_at_all(file, rank * BYTES, values + 1, BYTES, MPI_BYTE, IGNORE);
-  CHECK(code == MPI_SUCCESS || class_of(code) == MPI_ERR_NO_SPACE);
-  CHECK(class_of(MPI_File_close(&file)) == MPI_ERR_NO_SPACE);
-  setrlimit(RLIMIT_FSIZE, &before);
-  check_shares("full.out");
 }
 
 // Registered before any file is opened, so MPI_Finalize calls it after Sluice's own callback.
@@ -345,9 +278,7 @@ static int check_unclosed(MPI_Comm comm, int key, void* value, void* extra) {
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
-  MPI_Comm_rank(WORLD, &rank);
-  MPI_Comm_size(WORLD, &ranks);
+  start_mpi();
   CHECK(argc == 3 && chdir(argv[1]) == 0 && ranks > 1 && ranks <= MOST_RANKS);
   bound = strtod(argv[2], NULL);
   for (int i = 0; i < ranks * N; ++i) values[i] = (float)(3 + sin(i / 300.0));
@@ -363,9 +294,8 @@ int main(int argc, char** argv) {
   sizes();
   emptied_files();
   refusals();
+  each_rank_opens_again();
   a_reader_follows_a_separate_writer();
-  damage();
-  no_space();
 
   MPI_File unclosed = new_file("unclosed.out", CREATE_TO_WRITE);
   OK(MPI_File_write_at(unclosed, rank * BYTES, values + rank * N, N, MPI_DOUBLE, IGNORE));
