@@ -1,18 +1,18 @@
 #include <algorithm>
-#include <cstdio>
 #include <new>
 
 #include "config/error.h"
 #include "config/settings.h"
 #include "engine/bits.h"
 #include "engine/buffers.h"
+#include "engine/c_status.h"
 #include "engine/device.h"
 #include "sluice.h"
 
 struct sluice_context {  // NOLINT(readability-identifier-naming)
   sluice::Coding coding{.checksum = true};
   void* stream = nullptr;
-  std::array<char, 512> error{};
+  sluice::ErrorText error{};
 };
 
 namespace sluice {
@@ -21,37 +21,10 @@ namespace {
 // The C interface puts the length of the array before its frames, so that a cut between two shows.
 using Length = uint64_t;
 
-sluice_status status_of(Cause cause) {
-  if (cause == Cause::bad_input) return SLUICE_BAD_INPUT;
-  if (cause == Cause::damaged) return SLUICE_DAMAGED;
-  if (cause == Cause::unsupported) return SLUICE_UNSUPPORTED;
-  return cause == Cause::no_space ? SLUICE_NO_SPACE : SLUICE_FAILED;
-}
-
 template <class Work>
 sluice_status guarded(sluice_context* context, Work work) {
   if (context == nullptr) return SLUICE_BAD_INPUT;
-  const auto finish = [&](sluice_status status, const char* text) {
-    (void)std::snprintf(context->error.data(), context->error.size(), "%s", text);
-    return status;
-  };
-  try {
-    work(context->coding);
-    return finish(SLUICE_OK, "");
-  } catch (const Error& error) {
-    return finish(status_of(error.cause()), error.what());
-  } catch (const std::bad_alloc&) {
-    return finish(SLUICE_NO_MEMORY, "out of memory");
-  } catch (const std::exception& error) {
-    return finish(SLUICE_FAILED, error.what());
-  }
-}
-
-template <class T>
-T* required(T* pointer, const char* name, size_t count = 1) {
-  if (pointer == nullptr && count != 0)
-    throw Error(Cause::bad_input, std::string(name) + " is null");
-  return pointer;
+  return status_after(context->error, [&] { work(context->coding); });
 }
 
 Bytes input(const void* in, size_t bytes) {

@@ -25,3 +25,5 @@ if(SLUICE_HDF5_HEADERS)
 else()
   message(STATUS "No HDF5 headers: the filter plugin is not built")
 endif()
+
+add_subdirectory(writer)

@@ -5,7 +5,6 @@
 namespace sluice::io {
 namespace {
 
-constexpr size_t kMostJobs = 2;
 constexpr size_t kDirectBytes = size_t{64} << 10;  // less is not worth waking a thread
 
 }  // namespace
@@ -21,7 +20,7 @@ WriteQueue::~WriteQueue() {
 
 void WriteQueue::push(uint64_t position, Buffer& bytes) {
   std::unique_lock lock(mutex_);
-  wait_for_at_most(kMostJobs - 1, lock);
+  wait_for_at_most(most_jobs_ - 1, lock);
   if (bytes.size() < kDirectBytes) {
     try {
       storage_.write(position, bytes);

@@ -16,7 +16,8 @@ namespace sluice::io {
 // has failed, every later call throws its error.
 class WriteQueue {
  public:
-  explicit WriteQueue(Storage& storage) : storage_(storage) {}
+  explicit WriteQueue(Storage& storage, size_t most_jobs = 2)
+      : storage_(storage), most_jobs_(most_jobs) {}
   WriteQueue(const WriteQueue&) = delete;
   WriteQueue& operator=(const WriteQueue&) = delete;
   ~WriteQueue();
@@ -36,6 +37,7 @@ class WriteQueue {
   void wait_for_at_most(size_t jobs, std::unique_lock<std::mutex>& lock);
 
   Storage& storage_;
+  size_t most_jobs_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> jobs_;      // the first is being written
