@@ -87,7 +87,7 @@ class WriterTest(unittest.TestCase):
         self.assertEqual(self.writer.write(self.path), 0, self.writer.call("error"))
         totals = self.writer.statistics()
         self.assertEqual(totals["file"], self.path.stat().st_size)
-        self.assertEqual(os.listdir(self.folder), [self.path.name])
+        self.assertEqual(list(self.folder.iterdir()), [self.path])
         return totals
 
     def read(self, name):
@@ -186,24 +186,24 @@ class WriterTest(unittest.TestCase):
             self.refused(NO_SPACE, "File too large")
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         WORLD.barrier()
-        self.assertEqual(os.listdir(self.folder), [self.path.name])
+        self.assertEqual(list(self.folder.iterdir()), [self.path])
         self.assertEqual(self.error("x", whole), 0)
 
     def test_mistakes_are_refused_on_all_ranks(self):
         whole, even = smooth((8, 8)), slab(0, 2, 4, 6, 8)
         for text, mode, part in (
-            ("abs:wide", "abs:wide" if RANK == 3 else "abs:1", even),
+            ("wide", "abs:wide" if RANK == 3 else "abs:1", even),
             ("rank 1 has /x (8x8", "abs:2" if RANK == 1 else "abs:1", even),
             ("ranks 0 and 1 overlap", "abs:1", (slice(0, 2),)),
             ("hold 48 values, and the field has 64", "abs:1", None if RANK == 2 else even),
         ):
             self.writer.add("x", whole, mode, part)
-            self.refused(BAD_INPUT, text.removeprefix("abs:"))
+            self.refused(BAD_INPUT, text)
             self.writer.call("destroy")
             self.writer = Writer()
         self.refused(BAD_INPUT, "not a regular file", self.folder)
         self.refused(FAILED, "No such file", self.folder / "missing" / "x.h5")
-        self.assertEqual(os.listdir(self.folder), [])
+        self.assertEqual(list(self.folder.iterdir()), [])
 
 
 if __name__ == "__main__":
