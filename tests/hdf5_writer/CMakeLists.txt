@@ -1,3 +1,7 @@
+add_executable(hdf5_space_test space_test.cpp ${PROJECT_SOURCE_DIR}/hdf5/writer/space.cpp)
+target_link_libraries(hdf5_space_test PRIVATE GTest::gtest_main)
+add_test(NAME hdf5.space COMMAND hdf5_space_test)
+
 if(NOT TARGET sluice_hdf5 OR NOT TARGET sluice_hdf5_filter OR NOT SLUICE_MPI STREQUAL openmpi)
   message(STATUS "The HDF5 writer is not tested: that needs HDF5, and Open MPI for mpi4py")
   return()
