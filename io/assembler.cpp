@@ -4,6 +4,7 @@
 #include <cstring>
 #include <optional>
 #include <tuple>
+#include <unordered_set>
 #include <utility>
 
 #include "engine/buffers.h"
@@ -11,7 +12,6 @@
 namespace sluice::io {
 namespace {
 
-constexpr size_t kRecentFrames = 16;
 constexpr uint64_t kSearchGap = uint64_t{1} << 20;  // runs further apart are looked up separately
 
 // Calls visit(run's number, offset, place within the extent's bytes, bytes) for each overlap, until
@@ -87,20 +87,24 @@ bool is_mostly_whole_frames(const Needed& needed, std::span<const Run> runs, siz
 void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes out,
                      DeviceKind device) {
   const Needed needed = find_needed(index, runs);
-  Decoders decoders{.reader = FrameReader(device), .to_device = is_device_memory(out.data())};
-  if (decoders.to_device && !is_mostly_whole_frames(needed, runs, out.size())) {
+  const bool to_device = is_device_memory(out.data());
+  if (to_device && !is_mostly_whole_frames(needed, runs, out.size())) {
     const StagingBuffer whole(out.size());
     read(index, runs, whole.bytes(), DeviceKind::cpu);
     return copy_buffer(whole.bytes(), out);
   }
-  prefetch(needed.extents);
+  Decoders decoders{.ahead = ReadAhead(storage_, frames_to_fetch(needed.extents)),
+                    .reader = FrameReader(device),
+                    .to_device = to_device};
   if (!needed.covered) std::memset(out.data(), 0, out.size());
 
   std::vector<uint64_t> places(runs.size());
   for (size_t i = 1; i < runs.size(); ++i) places[i] = places[i - 1] + runs[i - 1].bytes;
   const unsigned threads = needed.layered ? 1 : threads_for(threads_, out.size() / kChunkBytes);
   if (threads > 1 && !decoders.reader.holds_back(out.data())) decoders.workers.emplace(threads);
-  for (const Extent& extent : needed.extents) {
+  for (size_t number = 0; number < needed.extents.size(); ++number) {
+    const Extent& extent = needed.extents[number];
+    decoders.ahead.reach(number);
     for_each_overlap(extent, runs, [&](size_t run, uint64_t offset, uint64_t from, uint64_t bytes) {
       copy(extent, from, out.subspan(places[run] + offset - runs[run].offset, bytes), decoders);
       return true;
@@ -111,27 +115,25 @@ void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes
   totals_.cuda_bytes += decoders.reader.cuda_bytes();
 }
 
-void Assembler::prefetch(std::span<const Extent> extents) const {
-  if (extents.size() < 3) return;
-  for (size_t next = 0; next < extents.size();) {
-    const uint64_t start = extents[next].frame.position;
-    uint64_t end = start;
-    for (; next < extents.size(); ++next) {
-      const Reference& frame = extents[next].frame;
-      if (frame.position < start || frame.position > end) break;
-      end = std::max(end, frame.end());
-    }
-    storage_.prefetch(start, end - start);
+// One for each extent; of no bytes where the frame is at hand.
+std::vector<Reference> Assembler::frames_to_fetch(std::span<const Extent> extents) {
+  std::vector<Reference> frames(extents.size());
+  std::unordered_set<uint64_t> listed;
+  for (size_t i = 0; i < extents.size(); ++i) {
+    const Reference& frame = extents[i].frame;
+    if (cache_.find(frame) == nullptr && listed.insert(frame.position).second) frames[i] = frame;
   }
+  return frames;
 }
 
 void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders) {
   from += extent.skip;
-  if (from == 0 && out.size() >= kChunkBytes && load(extent.frame).raw_bytes == out.size()) {
+  if (from == 0 && out.size() >= kChunkBytes &&
+      load(extent.frame, decoders.ahead.find(extent.frame)).raw_bytes == out.size()) {
     decode_loaded(out, &decoders);
     return;
   }
-  const Buffer& bytes = decoded(extent.frame);
+  const Buffer& bytes = decoded(extent.frame, decoders.ahead);
   if (from + out.size() > bytes.size()) {
     throw_damaged(storage_, "the index asks for more than a frame holds");
   }
@@ -140,25 +142,20 @@ void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Deco
   std::memcpy(out.data(), bytes.data() + from, out.size());
 }
 
-const Buffer& Assembler::decoded(const Reference& frame) {
-  const auto known = std::ranges::find(recent_, frame, &Decoded::frame);
-  if (known != recent_.end()) {
-    recent_.splice(recent_.begin(), recent_, known);
-    return known->bytes;
-  }
-  Buffer bytes;
-  if (recent_.size() == kRecentFrames) {
-    bytes = std::move(recent_.back().bytes);
-    recent_.pop_back();
-  }
-  bytes.resize(load(frame).raw_bytes);
+const Buffer& Assembler::decoded(const Reference& frame, const ReadAhead& ahead) {
+  if (const Buffer* known = cache_.find(frame)) return *known;
+  Buffer bytes = cache_.take_spare();
+  bytes.resize(load(frame, ahead.find(frame)).raw_bytes);
   decode_loaded(bytes);
-  recent_.push_front({frame, std::move(bytes)});
-  return recent_.front().bytes;
+  return cache_.add(frame, std::move(bytes));
 }
 
-FrameInfo Assembler::load(const Reference& frame) {
-  read_checked(storage_, frame, "frame", loaded_);
+FrameInfo Assembler::load(const Reference& frame, Bytes read_ahead) {
+  if (!read_ahead.empty() && crc32c(read_ahead) == frame.checksum) {
+    loaded_.assign(read_ahead.begin(), read_ahead.end());
+  } else {
+    read_checked(storage_, frame, "frame", loaded_);  // which names what is wrong
+  }
   const FrameInfo info = read_frame_header(loaded_);
   if (info.frame_bytes != frame.bytes || info.raw_bytes > kMaxPartBytes) {
     throw_damaged(storage_, "a frame and the index disagree on its size");

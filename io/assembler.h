@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <list>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,15 +8,18 @@
 #include "engine/frame_stream.h"
 #include "engine/workers.h"
 #include "io/format.h"
+#include "io/frame_cache.h"
 #include "io/index.h"
+#include "io/read_ahead.h"
 
 namespace sluice::io {
 
 // Puts logical bytes together from frames, and decodes only those that hold some of them.
 class Assembler {
  public:
-  explicit Assembler(const Storage& storage, unsigned threads = 1)
-      : storage_(storage), threads_(threads) {}
+  explicit Assembler(const Storage& storage, unsigned threads = 1,
+                     uint64_t most_cached_bytes = uint64_t{64} << 20)
+      : storage_(storage), threads_(threads), cache_(most_cached_bytes) {}
 
   // Fills `out` with `runs`, back to back. They ascend, and neither overlap nor are empty.
   // `out` may be device memory.
@@ -25,33 +27,29 @@ class Assembler {
             DeviceKind device = DeviceKind::automatic);
 
   // Reads a frame, checks it, and returns its header.
-  FrameInfo load(const Reference& frame);
+  FrameInfo load(const Reference& frame, Bytes read_ahead = {});
 
   // What was decoded since the last call.
   EncodeTotals take_totals();
 
  private:
-  struct Decoded {
-    Reference frame;
-    Buffer bytes;
-  };
-
-  // Who decodes the whole frames of one read.
+  // Who fetches the frames of one read, and decodes the whole ones.
   struct Decoders {
+    ReadAhead ahead;
     FrameReader reader;
     std::optional<Workers> workers{};
     bool to_device = false;
   };
 
-  void prefetch(std::span<const Extent> extents) const;
+  std::vector<Reference> frames_to_fetch(std::span<const Extent> extents);
   void copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders);
-  const Buffer& decoded(const Reference& frame);
+  const Buffer& decoded(const Reference& frame, const ReadAhead& ahead);
   void decode_loaded(MutableBytes out, Decoders* decoders = nullptr);
 
   const Storage& storage_;
   unsigned threads_;
   Buffer loaded_;
-  std::list<Decoded> recent_;  // newest first; small reads come back to the same frames
+  FrameCache cache_;
   EncodeTotals totals_;
 };
 

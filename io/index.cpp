@@ -118,6 +118,23 @@ bool Index::covers(const Run& range) const {
   return true;
 }
 
+uint64_t Index::next_data(uint64_t offset) const {
+  const auto solid = first_solid_past(offset);
+  uint64_t found = solid == solids_.end() ? UINT64_MAX : solid->first;
+  for (const auto& [width, group] : strided_) {
+    const uint64_t reach = uint64_t{1} << width;
+    for (auto at = group.lower_bound(offset - std::min(offset, reach));
+         at != group.end() && at->first < found && found > offset; ++at) {
+      const Extent& extent = at->second;
+      if (extent.end() <= offset) continue;
+      const uint64_t into = offset - std::min(offset, extent.offset);
+      const uint64_t runs_before = (into + extent.stride - extent.length) / extent.stride;
+      found = std::min(found, extent.offset + runs_before * extent.stride);
+    }
+  }
+  return std::max(found, offset);
+}
+
 std::vector<Extent> Index::all() const {
   std::vector<Extent> extents;
   find({0, UINT64_MAX}, extents);

@@ -23,6 +23,9 @@ class Index {
   // Whether single runs hold every byte of `range`.
   [[nodiscard]] bool covers(const Run& range) const;
 
+  // The first byte from `offset` on that was written, or UINT64_MAX.
+  [[nodiscard]] uint64_t next_data(uint64_t offset) const;
+
   // Oldest first.
   [[nodiscard]] std::vector<Extent> all() const;
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -73,9 +74,10 @@ class PosixStorage final : public Storage {
     if (::fdatasync(file_) != 0 && errno != EINVAL) fail("sync", path_);
   }
 
-  void prefetch(uint64_t position, uint64_t bytes) const override {
-    ::posix_fadvise(file_, static_cast<off_t>(position), static_cast<off_t>(bytes),
-                    POSIX_FADV_WILLNEED);
+  [[nodiscard]] uint64_t next_data(uint64_t position) const override {
+    const off_t found = ::lseek(file_, static_cast<off_t>(position), SEEK_DATA);
+    if (found >= 0) return static_cast<uint64_t>(found);
+    return errno == ENXIO ? std::max(position, size()) : position;
   }
 
   Lock lock(uint32_t number, bool wait) override {

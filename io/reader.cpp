@@ -8,10 +8,12 @@
 namespace sluice::io {
 
 struct Reader::State {
+  static constexpr uint64_t kMostCachedBytes = uint64_t{256} << 20;
+
   State(const Storage& storage, unsigned threads, bool on_gpu)
       : header(read_header(storage)),
         contents(parse_chain(storage, header, read_chain(storage, header))),
-        assembler(storage, threads),
+        assembler(storage, threads, kMostCachedBytes),
         device(on_gpu ? DeviceKind::cuda : DeviceKind::automatic) {}
 
   Header header;
@@ -36,6 +38,12 @@ size_t Reader::read(uint64_t offset, MutableBytes out) {
   state_->assembler.read(state_->contents.index, {&run, 1}, out.first(run.bytes), state_->device);
   return run.bytes;
 }
+
+uint64_t Reader::next_data(uint64_t offset) const {
+  return std::min(size(), state_->contents.index.next_data(offset));
+}
+
+uint64_t Reader::take_decoded_bytes() { return state_->assembler.take_totals().raw_bytes; }
 
 std::vector<Extent> Reader::extents() const {
   std::vector<Extent> extents = state_->contents.index.all();

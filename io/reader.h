@@ -16,7 +16,8 @@ namespace sluice::io {
 bool is_compressed(const Storage& storage);
 
 // Shows the file as it was at its last commit. A cut or damaged file throws an Error, here or in
-// the call that meets the damage. Holds the index and a few frames; for one thread at a time.
+// the call that meets the damage. Holds the index, and up to 256 MiB of frames if reads keep coming
+// back to them. For one thread at a time.
 class Reader {
  public:
   // The storage must outlive the reader. `threads`, as in Settings, share the frames of a read,
@@ -32,6 +33,12 @@ class Reader {
 
   // Returns less than `out` holds only at the end. What was never written reads as zeros.
   size_t read(uint64_t offset, MutableBytes out);
+
+  // The first byte from `offset` on that was written, or size().
+  [[nodiscard]] uint64_t next_data(uint64_t offset) const;
+
+  // How many bytes were decoded since the last call. Scattered writes make it more than was read.
+  uint64_t take_decoded_bytes();
 
   // What the file is made of, by offset. Extents may share a frame, and strided ones may overlap.
   [[nodiscard]] std::vector<Extent> extents() const;

@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kRoundBytes = size_t{1} << 20;  // that a rank codes before all take positions
 constexpr uint64_t kFileOverhead = 160;          // a header, a slot and the start of an index block
+constexpr size_t kFirstRoundBytes = kRoundBytes / 4;  // storage idles until these are coded
 constexpr uint64_t kDirectWindowBytes = uint64_t{64} << 20;
 constexpr uint64_t kScratchWindowBytes = uint64_t{4} << 20;
 constexpr size_t kWindowRuns = 65536;
@@ -118,10 +119,12 @@ void SharedFile::restrain(Write& write) {
 
 // Each round's batches are stored while those of the next are coded.
 void SharedFile::write_rounds(FrameMaker* maker) {
+  size_t round_bytes = kFirstRoundBytes;
   for (bool more = true, first = true; more; first = false) {
     attempt([&] {
-      if (maker != nullptr) outbox_->code(*maker, kRoundBytes);
+      if (maker != nullptr) outbox_->code(*maker, round_bytes);
     });
+    round_bytes = std::min(2 * round_bytes, kRoundBytes);
     std::array<uint64_t, 5> round{maker != nullptr && !maker->finished() ? 1U : 0U,
                                   outbox_->space().claimed_end(), outbox_->waiting_bytes(),
                                   clock_.last(), size_};
@@ -129,7 +132,8 @@ void SharedFile::write_rounds(FrameMaker* maker) {
     size_ = round[4];
     more = round[0] != 0;
     clock_.observe(round[3]);
-    if (first && !more && !logs() && round[2] < kRoundBytes / 4) return;  // too little to write yet
+    if (first && !more && !logs() && round[2] < kFirstRoundBytes)
+      return;  // too little to write yet
     place_batches(round[1]);
   }
   std::vector<Extent> extents;

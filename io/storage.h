@@ -30,8 +30,8 @@ class Storage {
   // Returns once all that was written would survive a loss of power.
   virtual void sync() = 0;
 
-  // A hint that these bytes will be read soon.
-  virtual void prefetch(uint64_t /*position*/, uint64_t /*bytes*/) const {}
+  // From `position` up to the result, the file is a hole.
+  [[nodiscard]] virtual uint64_t next_data(uint64_t position) const { return position; }
 
   // Advisory locks, named by number, which end with their process. The layout needs none.
   virtual Lock lock(uint32_t /*number*/, bool /*wait*/) { return Lock::unsupported; }

@@ -12,6 +12,7 @@
 #include "tools/description.h"
 #include "tools/output_file.h"
 #include "tools/progress.h"
+#include "tools/read_step.h"
 
 namespace sluice::tools {
 namespace {
@@ -53,16 +54,23 @@ void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFil
   constexpr size_t kMostBlocks = 64;
   Progress progress("decompressing", reader.size());
   const size_t for_threads = threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks);
-  const size_t step = kBlockBytes * (on_gpu ? kMostBlocks : for_threads);
+  ReadStep step(kBlockBytes * (on_gpu ? kMostBlocks : for_threads));
   std::array<std::vector<std::byte>, 2> blocks;
   Workers writer(std::min(threads, 2U));
-  for (uint64_t done = 0; done < reader.size(); done += step) {
-    std::vector<std::byte>& block = blocks[done / step % 2];
-    block.resize(std::min(step, reader.size() - done));
+  for (uint64_t done = 0, turn = 0; done < reader.size(); ++turn) {
+    const uint64_t hole = (reader.next_data(done) - done) / kBlockBytes * kBlockBytes;
+    done += hole;
+    std::vector<std::byte>& block = blocks[turn % 2];
+    block.resize(std::min(step.bytes(), reader.size() - done));
     reader.read(done, block);
+    step.adapt(reader);
     if (swap) swap->apply(done, block);
+    done += block.size();
     writer.finish_all();
-    writer.add([&] { output.append(block); });
+    writer.add([&output, &block, hole] {
+      output.append_zeros(hole);
+      output.append(block);
+    });
     if (threads == 1) writer.finish_all();
     progress.reach(done);
   }

@@ -5,12 +5,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <utility>
+#include <vector>
 
 #include "config/error.h"
 #include "tools/result.h"
@@ -107,6 +109,19 @@ void OutputFile::append(Bytes bytes) {
     const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
     check(written >= 0 || errno == EINTR);
     if (written > 0) bytes = bytes.subspan(written);
+  }
+}
+
+void OutputFile::append_zeros(uint64_t bytes) {
+  if (bytes == 0) return;
+  if (!hidden_.empty()) {
+    const off_t end = lseek(descriptor_, 0, SEEK_CUR) + static_cast<off_t>(bytes);
+    check(ftruncate(descriptor_, end) == 0 && lseek(descriptor_, end, SEEK_SET) == end);
+    return;
+  }
+  const std::vector<std::byte> zeros(size_t{64} << 10);
+  for (uint64_t done = 0; done < bytes; done += zeros.size()) {
+    append(Bytes(zeros).first(std::min<uint64_t>(zeros.size(), bytes - done)));
   }
 }
 

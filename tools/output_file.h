@@ -22,6 +22,7 @@ class OutputFile {
 
   [[nodiscard]] const std::string& hidden_path() const { return hidden_; }
   void append(Bytes bytes);
+  void append_zeros(uint64_t bytes);  // in a file, as a hole
   void commit();
 
  private:

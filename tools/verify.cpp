@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_map>
 
 #include "config/error.h"
 #include "io/reader.h"
@@ -9,6 +10,7 @@
 #include "tools/comparison.h"
 #include "tools/description.h"
 #include "tools/progress.h"
+#include "tools/read_step.h"
 
 namespace sluice::tools {
 namespace {
@@ -17,7 +19,7 @@ namespace {
 // value is judged by the frame that it comes from.
 struct Piece {
   io::Extent extent;
-  FrameInfo frame;
+  const FrameInfo* frame;
 };
 
 // The same stretch of both files. A value belongs to the window in which it starts, so a window
@@ -31,9 +33,14 @@ class Window {
     offset_ = offset;
     const size_t bytes = std::min(kBlockBytes + kOverlap, reader.size() - offset);
     original_.resize(bytes);
-    decoded_.resize(bytes);
     original.read(offset, original_, swap);
-    reader.read(offset, decoded_);
+    if (end() > ahead_offset_ + ahead_.size()) {
+      ahead_offset_ = offset;
+      ahead_.resize(std::min(step_.bytes() + kOverlap, reader.size() - offset));
+      reader.read(offset, ahead_);
+      step_.adapt(reader);
+    }
+    decoded_ = Bytes(ahead_).subspan(offset - ahead_offset_, bytes);
   }
 
   [[nodiscard]] uint64_t end() const { return offset_ + original_.size(); }
@@ -49,7 +56,7 @@ class Window {
     for (uint32_t index = 0; index < pieces.size(); ++index) {
       for_each_run(pieces[index].extent, [&](size_t begin, size_t stop, uint64_t skip) {
         for_each_owned(index, begin, stop, [&](size_t from, size_t to) {
-          compare_part(from, to, skip + (from - begin), pieces[index].frame, comparison);
+          compare_part(from, to, skip + (from - begin), *pieces[index].frame, comparison);
         });
       });
     }
@@ -93,17 +100,20 @@ class Window {
     const size_t stop = std::min(to, kBlockBytes + width - 1);
     if (first < stop) {
       comparison.add(offset_ + first, Bytes(original_).subspan(first, stop - first),
-                     Bytes(decoded_).subspan(first, stop - first), frame);
+                     decoded_.subspan(first, stop - first), frame);
     }
     if (frame.bound == 0) {
       comparison.add_exact(offset_ + from, Bytes(original_).subspan(from, to - from),
-                           Bytes(decoded_).subspan(from, to - from));
+                           decoded_.subspan(from, to - from));
     }
   }
 
   uint64_t offset_ = 0;
   std::vector<std::byte> original_;
-  std::vector<std::byte> decoded_;
+  Bytes decoded_;  // within ahead_
+  ReadStep step_{kBlockBytes};
+  uint64_t ahead_offset_ = 0;
+  std::vector<std::byte> ahead_;
   std::vector<uint32_t> owners_;  // for each byte, the piece that it comes from
 };
 
@@ -112,13 +122,18 @@ void compare_files(const InputFile& original, const std::optional<ByteSwap>& swa
   const std::vector<io::Extent> extents = reader.extents();
   auto next = extents.begin();
   std::vector<Piece> pieces;
+  std::unordered_map<uint64_t, FrameInfo> frames;  // by position; many extents may share one
   Window window;
   Progress progress("verifying", reader.size());
   for (uint64_t offset = 0; offset < reader.size(); offset += kBlockBytes) {
+    const uint64_t data = std::min(reader.next_data(offset), original.storage().next_data(offset));
+    offset = data / kBlockBytes * kBlockBytes;  // a hole in both needs no comparing
     window.load(offset, original, swap, reader);
     std::erase_if(pieces, [&](const Piece& piece) { return piece.extent.end() <= offset; });
     for (; next != extents.end() && next->offset < window.end(); ++next) {
-      pieces.push_back({*next, reader.frame_info(*next)});
+      const auto [frame, is_new] = frames.try_emplace(next->frame.position);
+      if (is_new) frame->second = reader.frame_info(*next);
+      pieces.push_back({*next, &frame->second});
     }
     std::ranges::sort(pieces, io::older, &Piece::extent);
     window.compare(pieces, comparison);

@@ -48,6 +48,29 @@ TEST(Serial, KeepsTheBoundTheDescriptionAndTheFirstBytes) {
   EXPECT_EQ(Reader(storage).description(), "f32 300001");
 }
 
+TEST(Serial, FindsTheNextWrittenByte) {
+  Index index;
+  index.add({.offset = 100, .stride = 1000, .length = 10, .count = 3});
+  index.add({.offset = 1500, .length = 5});
+  const std::pair<uint64_t, uint64_t> cases[] = {{0, 100},     {109, 109},   {110, 1100},
+                                                 {1110, 1500}, {1505, 2100}, {2110, UINT64_MAX}};
+  for (const auto& [from, next] : cases) EXPECT_EQ(index.next_data(from), next) << from;
+}
+
+TEST(Serial, FramesThatReadsComeBackToAreKept) {
+  constexpr uint64_t kFrames = 40;
+  MemoryStorage storage;
+  Writer writer(storage);
+  writer.write(0, Buffer(kFrames * kChunkBytes), {});
+  writer.commit();
+  Reader reader(storage);
+  Buffer piece(4);
+  for (uint64_t read = 0; read < 20 * kFrames; ++read) {
+    reader.read(read % kFrames * kChunkBytes, piece);
+  }
+  EXPECT_LE(reader.take_decoded_bytes(), 4 * kFrames * kChunkBytes);
+}
+
 TEST(Serial, RatioHoldsForTheWholeFile) {
   for (const size_t floats : {5000, 65536, 700001}) {
     for (const double ratio : {4, 8, 16}) {
