@@ -62,6 +62,7 @@ std::vector<double> time_rounds(const Benchmark& benchmark, Round& round, bool l
     const bool checked = options.validate || last;
     round.start(round.bytes + warmup + i);
     if (checked) round.clear_inbox();
+    if (benchmark.prepare) benchmark.prepare(round);
     // A pair keeps itself in step, except after untimed work.
     if (checked || i == -warmup || !is_pair(benchmark.kind)) MPI_Barrier(MPI_COMM_WORLD);
     const double start = MPI_Wtime();

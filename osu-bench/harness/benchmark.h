@@ -17,6 +17,7 @@ struct Benchmark {
   void (*check)(Round&);                          // calls Round::expect for what this rank received
   void (*clean_up)(Round&, bool last) = nullptr;  // after each round; `last` of the whole run
   bool sums = false;
+  void (*prepare)(Round&) = nullptr;  // before each round, untimed
 };
 
 // All of main(), from MPI_Init to MPI_Finalize.

@@ -42,13 +42,15 @@ class Device {
   }
 
  private:
-  // About a request's way through the kernel. Were it added to each, a stream would miss the rate.
-  static constexpr std::chrono::microseconds kTransit{200};
+  // A request that comes this soon after the last follows it without a gap. Were the way through
+  // the kernel added to each, a stream would miss the rate.
+  static constexpr std::chrono::microseconds kTransit{1500};
 
   Clock::time_point book(Clock::time_point arrival, double bytes) {
     const std::chrono::duration<double> time(bytes / rate_);
     const std::scoped_lock lock(mutex_);
-    free_at_ = std::max(free_at_, arrival - kTransit) + std::chrono::ceil<Clock::duration>(time);
+    if (arrival > free_at_ + kTransit) free_at_ = arrival;
+    free_at_ += std::chrono::ceil<Clock::duration>(time);
     return free_at_;
   }
 

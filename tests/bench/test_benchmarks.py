@@ -12,7 +12,7 @@ from jobs import parse_columns
 SUMS = ["reduce", "allreduce", "reduce_scatter", "reduce_scatter_block"]
 MOVES = [name + v for name in ("gather", "scatter", "allgather", "alltoall") for v in ("", "v")]
 RANKS = {"latency": 2, "bw": 2} | dict.fromkeys(
-    ["file_write", "bcast", "alltoallw", *MOVES, *SUMS], 3
+    ["file_write", "file_read", "bcast", "alltoallw", *MOVES, *SUMS], 3
 )
 FEW = ["-i", "2", "-x", "1"]
 FAULTY = ["env", f"LD_PRELOAD={BUILD}/tests/lib/libfaulty_mpi.so"]
