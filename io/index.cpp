@@ -34,6 +34,13 @@ void Index::add(const Extent& extent) {
 }
 
 void Index::add_solid(const Extent& extent) {
+  // Most writes overwrite nothing, and many append: those need one search, or none.
+  const bool appends = solids_.empty() || solids_.rbegin()->second.end() <= extent.offset;
+  const auto past = appends ? solids_.end() : first_solid_past(extent.offset);
+  if (past == solids_.end() || past->first >= extent.end()) {
+    solids_.emplace_hint(past, extent.offset, extent);
+    return;
+  }
   split_solid_at(extent.offset);
   split_solid_at(extent.end());
   uint64_t from = extent.offset;

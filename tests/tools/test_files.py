@@ -41,6 +41,21 @@ class FileTest(CommandTest):
         self.assertTrue(Path(name).read_bytes() == Path("back").read_bytes(), name)
 
 
+class Sparse(FileTest):
+    def test_a_hole_stays_one_and_is_still_verified(self):
+        end = 1 << 38
+        subprocess.run([os.environ["PATCHWORK"], "plain", "packed", str(end)], check=True)
+        self.sluice("decompress", "packed", "back")
+        self.assertLess(Path("back").stat().st_blocks * 512, 16 << 20)
+        self.assertEqual(np.fromfile("back", "u1", offset=end - 1).tobytes(), b"\0ttttt")
+        self.assertTrue(self.json("verify", "plain", "packed")["ok"])
+        with Path("plain").open("r+b") as plain:
+            plain.seek(end // 2)
+            plain.write(b"x")
+        done = subprocess.run([SLUICE, "verify", "plain", "packed"], capture_output=True, text=True)
+        self.assertIn(f"byte {end // 2} differs", done.stderr)
+
+
 class Raw(FileTest):
     def test_lossless_whatever_the_environment_says(self):
         result = self.json("compress", WAVE, "packed", env={"SLUICE_MODE": "abs:1"})
