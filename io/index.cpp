@@ -33,10 +33,21 @@ void Index::add(const Extent& extent) {
   }
 }
 
+void Index::add_all(const std::vector<Extent>& extents) {
+  std::vector<std::pair<uint64_t, const Extent*>> by_offset;
+  by_offset.reserve(extents.size());
+  for (const Extent& extent : extents) by_offset.emplace_back(extent.offset, &extent);
+  if (!std::ranges::is_sorted(by_offset)) std::ranges::sort(by_offset);
+  constexpr size_t kAhead = 8;
+  for (size_t i = 0; i < by_offset.size(); ++i) {
+    if (i + kAhead < by_offset.size()) __builtin_prefetch(by_offset[i + kAhead].second);
+    add(*by_offset[i].second);
+  }
+}
+
 void Index::add_solid(const Extent& extent) {
-  // Most writes overwrite nothing, and many append: those need one search, or none.
-  const bool appends = solids_.empty() || solids_.rbegin()->second.end() <= extent.offset;
-  const auto past = appends ? solids_.end() : first_solid_past(extent.offset);
+  // Most writes overwrite nothing.
+  const auto past = first_solid_past(extent.offset);
   if (past == solids_.end() || past->first >= extent.end()) {
     solids_.emplace_hint(past, extent.offset, extent);
     return;
@@ -44,7 +55,7 @@ void Index::add_solid(const Extent& extent) {
   split_solid_at(extent.offset);
   split_solid_at(extent.end());
   uint64_t from = extent.offset;
-  auto next = solids_.lower_bound(from);
+  auto next = first_solid_past(from);
   while (next != solids_.end() && next->first < extent.end()) {
     if (!older(extent, next->second)) {
       next = solids_.erase(next);
@@ -74,11 +85,17 @@ void Index::split_solid_at(uint64_t offset) {
   const auto at = first_solid_past(offset);
   if (at == solids_.end() || at->first >= offset) return;
   const Extent whole = at->second;
-  solids_[whole.offset] = part_of(whole, whole.offset, offset);
-  solids_[offset] = part_of(whole, offset, whole.end());
+  const auto same = solids_.erase(at, at);  // erases nothing, but gives leave to write
+  same->second = part_of(whole, whole.offset, offset);
+  solids_.emplace_hint(std::next(same), offset, part_of(whole, offset, whole.end()));
 }
 
 Index::Solids::const_iterator Index::first_solid_past(uint64_t offset) const {
+  // Writes tend to be at or near the end, where they need no search.
+  auto near = solids_.end();
+  for (int steps = 0; steps < 3; ++steps, --near) {
+    if (near == solids_.begin() || std::prev(near)->second.end() <= offset) return near;
+  }
   const auto next = solids_.upper_bound(offset);
   return next != solids_.begin() && std::prev(next)->second.end() > offset ? std::prev(next) : next;
 }

@@ -14,6 +14,9 @@ class Index {
  public:
   void add(const Extent& extent);
 
+  // Quicker for many, since it goes through the file in order.
+  void add_all(const std::vector<Extent>& extents);
+
   // Forgets every byte from `size` on.
   void cut(uint64_t size);
 

@@ -32,6 +32,7 @@ class BlockParser {
         parse_extent(tag);
       } else if (tag == kCut) {
         require(number() == sizeof(uint64_t));
+        add_waiting();
         contents_.index.cut(fixed<uint64_t>());
       } else if (tag >= kDescription && tag < kExtent) {
         const Bytes text = take(number());
@@ -44,9 +45,15 @@ class BlockParser {
                                 storage_.name(), tag));
       }
     }
+    add_waiting();
   }
 
  private:
+  void add_waiting() {
+    contents_.index.add_all(waiting_);
+    waiting_.clear();
+  }
+
   void parse_extent(uint8_t tag) {
     Extent extent{.offset = difference(previous_.end()), .frame = previous_.frame};
     extent.length = part_size();
@@ -66,7 +73,7 @@ class BlockParser {
     if ((tag & kSkips) != 0) extent.skip = number();
     check(extent);
     extent.order = ++contents_.last_order;
-    contents_.index.add(extent);
+    waiting_.push_back(extent);
     previous_ = extent;
   }
 
@@ -121,6 +128,7 @@ class BlockParser {
   const Header& header_;
   Bytes rest_;
   Contents& contents_;
+  std::vector<Extent> waiting_;
   Extent previous_;
 };
 

@@ -140,7 +140,7 @@ void SharedFile::commit(std::optional<uint64_t> new_size, bool closing) {
   uncommitted_ = {};
   Header header = header_;
   attempt([&] {
-    for (const Extent& extent : extents) contents_.index.add(extent);
+    contents_.index.add_all(extents);
     if (new_size && *new_size < size_) contents_.index.cut(*new_size);
     if (group_.leads()) store_index(header, extents, new_size);
     outbox_->drain();

@@ -143,7 +143,7 @@ void SharedFile::write_rounds(FrameMaker* maker) {
   });
   agree();
   if (!logs()) return;
-  for (const Extent& extent : group_.gather(extents, true)) contents_.index.add(extent);
+  contents_.index.add_all(group_.gather(extents, true));
 }
 
 // Lays all ranks' batches back to back from `end`.
@@ -158,9 +158,7 @@ void SharedFile::place_batches(uint64_t end) {
 std::vector<Extent> SharedFile::collect_extents() {
   std::vector<Extent> extents = outbox_->take_extents();
   uncommitted_.insert(uncommitted_.end(), extents.begin(), extents.end());
-  if (reads()) {
-    for (const Extent& extent : extents) contents_.index.add(extent);
-  }
+  if (reads()) contents_.index.add_all(extents);
   return extents;
 }
 
