@@ -59,7 +59,9 @@ class FrameMaker {
 
   FrameMaker(const Write& write, uint64_t order, Scratch& scratch);
 
-  [[nodiscard]] bool finished() const { return done_ == write_.bytes; }
+  [[nodiscard]] uint64_t done() const { return done_; }
+  [[nodiscard]] uint64_t left() const { return write_.bytes - done_; }
+  [[nodiscard]] bool finished() const { return left() == 0; }
   [[nodiscard]] const EncodeTotals& totals() const {
     if (on_gpu_) return on_gpu_->totals();
     return threaded_ ? threaded_->totals() : encoder_.totals();

@@ -26,8 +26,9 @@ void Outbox::write(const Write& write, uint64_t order) {
   count(maker.totals());
 }
 
-void Outbox::code(FrameMaker& maker, size_t batch_bytes) {
-  while (!maker.finished() && batch_.size() < batch_bytes) {
+void Outbox::code(FrameMaker& maker, uint64_t raw_bytes, size_t batch_bytes) {
+  const uint64_t end = maker.done() + std::min(raw_bytes, maker.left());
+  while (maker.done() < end && batch_.size() < batch_bytes) {
     const Bytes frame = maker.next();
     batch_.add(frame, maker.extents());
     if (maker.finished()) count(maker.totals());

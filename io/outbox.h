@@ -18,9 +18,9 @@ class Outbox {
   // Codes a whole write. Batches go to this rank's own segments as they fill.
   void write(const Write& write, uint64_t order);
 
-  // For callers that find the positions: codes frames until `batch_bytes` are waiting.
+  // For callers that find the positions: codes `raw_bytes`, or until `batch_bytes` are waiting.
   FrameMaker start(const Write& write, uint64_t order) { return {write, order, scratch_}; }
-  void code(FrameMaker& maker, size_t batch_bytes);
+  void code(FrameMaker& maker, uint64_t raw_bytes, size_t batch_bytes);
 
   void code_small_writes() { small_.flush(); }
   [[nodiscard]] size_t waiting_bytes() const { return batch_.size(); }

@@ -9,10 +9,17 @@ namespace {
 
 constexpr size_t kRoundBytes = size_t{1} << 20;  // that a rank codes before all take positions
 constexpr uint64_t kFileOverhead = 160;          // a header, a slot and the start of an index block
-constexpr size_t kFirstRoundBytes = kRoundBytes / 4;  // storage idles until these are coded
+constexpr size_t kLeastStoredBytes = kRoundBytes / 16;
+constexpr size_t kLeastLoneBytes = kRoundBytes / 4;  // of a write that is stored at once
 constexpr uint64_t kDirectWindowBytes = uint64_t{64} << 20;
 constexpr uint64_t kScratchWindowBytes = uint64_t{4} << 20;
 constexpr size_t kWindowRuns = 65536;
+
+// Rounds of equal raw size take all ranks equally long. They are short at both ends, since the
+// storage idles during the first and the cores after the last.
+uint64_t raw_bytes_of_round(const FrameMaker& maker) {
+  return std::max<uint64_t>(std::min(maker.done(), maker.left()) / 4, 8 * kChunkBytes);
+}
 
 // Hands the runs of a read to the assembler, a bounded number at a time.
 class ReadWindow {
@@ -119,12 +126,10 @@ void SharedFile::restrain(Write& write) {
 
 // Each round's batches are stored while those of the next are coded.
 void SharedFile::write_rounds(FrameMaker* maker) {
-  size_t round_bytes = kFirstRoundBytes;
   for (bool more = true, first = true; more; first = false) {
     attempt([&] {
-      if (maker != nullptr) outbox_->code(*maker, round_bytes);
+      if (maker != nullptr) outbox_->code(*maker, raw_bytes_of_round(*maker), kRoundBytes);
     });
-    round_bytes = std::min(2 * round_bytes, kRoundBytes);
     std::array<uint64_t, 5> round{maker != nullptr && !maker->finished() ? 1U : 0U,
                                   outbox_->space().claimed_end(), outbox_->waiting_bytes(),
                                   clock_.last(), size_};
@@ -132,9 +137,8 @@ void SharedFile::write_rounds(FrameMaker* maker) {
     size_ = round[4];
     more = round[0] != 0;
     clock_.observe(round[3]);
-    if (first && !more && !logs() && round[2] < kFirstRoundBytes)
-      return;  // too little to write yet
-    place_batches(round[1]);
+    if (first && !more && !logs() && round[2] < kLeastLoneBytes) return;
+    if (!more || round[2] >= kLeastStoredBytes) place_batches(round[1]);
   }
   std::vector<Extent> extents;
   attempt([&] {
