@@ -1,0 +1,5 @@
+if(NOT SLUICE_SIMULATES)
+  add_test(NAME fpga COMMAND sh -c "echo 'Verilator 5 was not found'; exit 77")
+  set_tests_properties(fpga PROPERTIES SKIP_RETURN_CODE 77)
+  return()
+endif()
