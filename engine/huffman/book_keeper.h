@@ -22,6 +22,10 @@ class BookKeeper {
   // The histogram counts one number in `stride`. Only residuals teach the built book.
   Choice choose(const Histogram& histogram, int stride, bool residuals);
 
+  [[nodiscard]] std::optional<Lengths> built() const {
+    return built_ ? std::optional(lengths_) : std::nullopt;
+  }
+
   // The book that this frame must carry, or null.
   [[nodiscard]] const Lengths* carried() const { return carries_ ? &lengths_ : nullptr; }
 

@@ -213,6 +213,12 @@ Encoder::Choices Encoder::prepare(const pack::Plan& plan, Bytes chunk, MappedChu
   return {grid, predictor};
 }
 
+Decisions Encoder::decide(const pack::Plan& plan, Bytes chunk) {
+  MappedChunk mapped(plan, chunk);
+  const Predictor predictor = prepare(plan, chunk, mapped).predictor;
+  return {predictor, books_.built()};
+}
+
 TileSample Encoder::sample(const pack::Plan& plan, Bytes chunk, size_t first, size_t stride) {
   MappedChunk mapped(plan, chunk);
   const auto [grid, predictor] = prepare(plan, chunk, mapped);

@@ -18,6 +18,12 @@ struct TileSample {
   std::vector<double> others;
 };
 
+// With the plan, these decide a payload.
+struct Decisions {
+  Predictor predictor;
+  std::optional<Lengths> built;  // the book that lists may take besides the dictionary's
+};
+
 class MappedChunk;
 
 class Encoder {
@@ -37,6 +43,9 @@ class Encoder {
 
   // The plan's predictor is only a hint. May write anywhere in `payload`.
   Written encode(const pack::Plan& plan, Bytes chunk, MutableBytes payload);
+
+  // In place of encode(), for a device that codes the chunk. Needs a `free_bound` of 0.
+  Decisions decide(const pack::Plan& plan, Bytes chunk);
 
   // In place of encode(): codes the first tile, and every `stride`th from `first` on.
   TileSample sample(const pack::Plan& plan, Bytes chunk, size_t first, size_t stride);
