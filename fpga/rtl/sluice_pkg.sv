@@ -51,6 +51,22 @@ package sluice_pkg;
     logic  last;  // of the chunk
   } input_t;
 
+  // Where a group stands in its chunk.
+  typedef struct packed {
+    logic [Lanes-1:0] present;  // before the chunk's end
+    logic [10:0] count;  // of the whole tile
+    slot_t slot;
+    logic tile_last;
+    logic chunk_last;
+  } group_place_t;
+
+  // A group inside the front end.
+  typedef struct packed {
+    words_t words;
+    logic [Lanes-1:0] escaped;
+    group_place_t place;
+  } word_group_t;
+
   // 16 elements, ready for either codec. A tile has only as many groups as its elements need.
   typedef struct packed {
     // 0 past the chunk's end. For pack, the first `lag` lanes of a tile hold its seeds.
