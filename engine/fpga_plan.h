@@ -17,7 +17,7 @@ struct Plan {
   uint8_t element_type = 0;
   uint8_t mapping = 0;
   uint8_t restart = 0;
-  uint8_t spare_byte = 0;
+  uint8_t headroom = 0;
   uint8_t exact = 0;
   int16_t exponent = 0;
   uint8_t coarse_tiles = 0;

@@ -5,6 +5,7 @@ package sluice_pkg;
   localparam int BeatBytes = 64;
   localparam int TileBeats = 64;
   localparam int ChunkBytes = 262144;
+  localparam int HeaderBytes = 32;
   localparam int Slots = 4;  // chunks that can be under way at once
   localparam int Symbols = 64;
 
@@ -32,7 +33,7 @@ package sluice_pkg;
     logic [7:0] coarse_tiles;  // so many, from the first, round to twice the step
     logic [15:0] exponent;  // signed
     logic [7:0] exact;  // 1: values off the grid escape
-    logic [7:0] spare_byte;
+    logic [7:0] headroom;  // doublings of the step at which the rate loop starts
     logic [7:0] restart;  // 1: the rate loop forgets earlier chunks
     logic [7:0] mapping;
     logic [7:0] element_type;
@@ -94,6 +95,15 @@ package sluice_pkg;
     logic carries;  // a list of the tile uses the built codebook
     logic [10:0] listed;  // escaped values that were written one by one
   } code_t;
+
+  // A frame that is ready to leave.
+  typedef struct packed {
+    logic [18:0] bytes;
+    logic [16:0] listed;
+    logic stored;
+    logic carries;
+    slot_t slot;
+  } frame_t;
 
   // Goes with each beat of a huffman list.
   typedef struct packed {

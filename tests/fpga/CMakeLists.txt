@@ -3,3 +3,18 @@ if(NOT SLUICE_SIMULATES)
   set_tests_properties(fpga PROPERTIES SKIP_RETURN_CODE 77)
   return()
 endif()
+
+sluice_verilate(stream_model sluice_stream)
+add_library(stream_bench STATIC stream_bench.cpp)
+target_link_libraries(stream_bench PUBLIC sluice_engine PRIVATE stream_model)
+add_executable(fpga_test stream_test.cpp)
+target_link_libraries(fpga_test PRIVATE stream_bench GTest::gtest_main)
+add_test(NAME fpga.encoder COMMAND fpga_test)
+
+# For scripts/figures.
+add_executable(fpga-figures figures.cpp)
+set_target_properties(fpga-figures PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+target_link_libraries(fpga-figures PRIVATE stream_bench)
+foreach(target stream_bench fpga_test fpga-figures)
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()
