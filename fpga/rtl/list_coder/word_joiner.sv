@@ -1,0 +1,119 @@
+// Joins a beat's words into one string of bits, in a tree. Its nodes are narrower than the worst
+// case, so a beat that would overflow one passes in parts: each time, the largest subtree that fits.
+module word_joiner
+  import list_coder_pkg::*;
+#(
+    parameter  int CoderLanes = 16,
+    parameter  int NumberBits = 32,
+    localparam int Levels = $clog2(CoderLanes),
+    localparam int JoinedBits = joined_bits(NumberBits, Levels)
+) (
+    input  logic                                        clk_i,
+    input  logic                                        rst_ni,
+    input  logic      [CoderLanes-1:0][LongestWord-1:0] words_i,
+    input  logic      [CoderLanes-1:0][            5:0] bits_i,
+    input  beat_tag_t                                   tag_i,
+    input  logic                                        in_valid_i,
+    output logic                                        in_ready_o,
+    output logic      [JoinedBits-1:0]                  string_o,
+    output logic      [           8:0]                  bits_o,
+    output beat_tag_t                                   tag_o,
+    output logic                                        out_valid_o,
+    input  logic                                        out_ready_i
+);
+
+  // Node 1 is the root, node n has the children 2n and 2n + 1, and the lanes are the leaves.
+  logic [2*CoderLanes-1:1] fits_d, fits_q;
+
+  always_comb begin
+    logic [9:0] sums[2*CoderLanes];
+    sums   = '{default: '0};
+    fits_d = '1;
+    for (int lane = 0; lane < CoderLanes; lane++) sums[CoderLanes+lane] = 10'(bits_i[lane]);
+    for (int level = 1; level <= Levels; level++) begin
+      for (int n = CoderLanes >> level; n < 2 * CoderLanes >> level; n++) begin
+        sums[n]   = sums[2*n] + sums[2*n+1];
+        fits_d[n] = fits_d[2*n] && fits_d[2*n+1] && sums[n] <= 10'(joined_bits(NumberBits, level));
+      end
+    end
+  end
+
+  // The beat that is passing.
+  logic [CoderLanes-1:0][LongestWord-1:0] words_q;
+  logic [CoderLanes-1:0][5:0] bits_q;
+  beat_tag_t tag_q;
+  logic valid_q, moves, whole;
+  logic [CoderLanes-1:0] passed_q, passes, next_lane;
+
+  assign next_lane = ~passed_q & {passed_q[CoderLanes-2:0], 1'b1};
+
+  always_comb begin
+    passes = '0;
+    for (int level = 0; level <= Levels; level++) begin
+      for (int lane = 0; lane < CoderLanes; lane++) begin
+        passes[lane] |= next_lane[lane>>level<<level] && fits_q[(CoderLanes+lane)>>level];
+      end
+    end
+  end
+
+  logic [Levels:0] tree_valid_q;
+  beat_tag_t [Levels:0] tree_tag_q;
+
+  assign whole = passes[CoderLanes-1];
+  assign moves = !out_valid_o || out_ready_i;
+  assign in_ready_o = !valid_q || (moves && whole);
+
+  always_ff @(posedge clk_i) begin
+    if (in_ready_o) begin
+      words_q <= words_i;
+      bits_q <= bits_i;
+      tag_q <= tag_i;
+      fits_q <= fits_d;
+      valid_q <= in_valid_i;
+      passed_q <= '0;
+    end else if (moves) begin
+      passed_q <= passed_q | passes;
+    end
+    if (moves) begin
+      tree_valid_q <= {tree_valid_q[Levels-1:0], valid_q};
+      tree_tag_q   <= {tree_tag_q[Levels-1:0], tag_q.choice, tag_q.last && whole};
+    end
+    if (!rst_ni) begin
+      valid_q <= 1'b0;
+      tree_valid_q <= '0;
+    end
+  end
+
+  for (genvar level = 0; level <= Levels; level++) begin : g_level
+    localparam int Width = joined_bits(NumberBits, level);
+    localparam int CountBits = $clog2(Width + 1);
+
+    for (genvar n = 0; n < CoderLanes >> level; n++) begin : g_node
+      logic [Width-1:0] string_q;
+      logic [CountBits-1:0] count_q;
+
+      if (level == 0) begin : g_leaf
+        always_ff @(posedge clk_i) begin
+          if (moves && !(passes[n] && bits_q[n] != 0)) {string_q, count_q} <= '0;
+          else if (moves) {string_q, count_q} <= {words_q[n], bits_q[n]};
+        end
+      end else begin : g_join
+        always_ff @(posedge clk_i) begin
+          if (moves) begin
+            string_q <= Width'(g_level[level-1].g_node[2*n].string_q)
+                | Width'(g_level[level-1].g_node[2*n+1].string_q)
+                << g_level[level-1].g_node[2*n].count_q;
+            count_q <= CountBits'(g_level[level-1].g_node[2*n].count_q)
+                + CountBits'(g_level[level-1].g_node[2*n+1].count_q);
+          end
+        end
+      end
+    end
+  end
+
+  assign string_o = g_level[Levels].g_node[0].string_q;
+  assign bits_o = 9'(g_level[Levels].g_node[0].count_q);
+  assign tag_o = tree_tag_q[Levels];
+  assign out_valid_o = tree_valid_q[Levels];
+
+endmodule
