@@ -1,0 +1,51 @@
+"""The sections of scripts/figures on the RTL encoder, which runs in Verilator."""
+
+import json
+from pathlib import Path
+
+import jobs
+from codec_figures import CODECS, Figures, shape_of, table
+from sections import MIB, TOPO, Rows, UnavailableError, section
+
+
+def simulate(path: Path, codec: str, mode: str, most_bytes: int) -> Figures:
+    program = jobs.BIN / "fpga-figures"
+    if not program.exists():
+        raise UnavailableError("it needs Verilator and the tests: run scripts/test first")
+    words = [path.suffix[1:], codec, mode, *map(str, (most_bytes, *shape_of(path)))]
+    result: Figures = json.loads(jobs.run([program, path, *words]))
+    return result
+
+
+def both_codecs(path: Path) -> Figures:
+    row = {}
+    for codec in CODECS:
+        run = simulate(path, codec, "rel:1e-4", path.stat().st_size)
+        row[f"`{codec}`, ratio"] = run["raw_bytes"] / run["frame_bytes"]
+        row[f"`{codec}`, bytes a cycle"] = run["raw_bytes"] / run["input_cycles"]
+    return row
+
+
+def size_under_the_loop(path: Path) -> Figures:
+    run = simulate(path, "huffman", "ratio:12", 4 * MIB)
+    return {"Ratio": run["raw_bytes"] / run["frame_bytes"]}
+
+
+@section
+def fpga(corpus: Path) -> Rows:
+    """Simulated, at `rel:1e-4`. Every frame is checked to be the CPU's."""
+    return table(corpus, both_codecs)
+
+
+@section
+def fpga_latency(corpus: Path) -> Rows:
+    """Simulated cycles from the first beat of 4 KiB of `topo` to the last of its frame."""
+    for codec in CODECS:
+        cycles = simulate(corpus / TOPO, codec, "abs:0.5", 4096)["cycles"]
+        yield {"Codec": f"`{codec}`", "Cycles": str(cycles)}
+
+
+@section
+def fpga_rate_loop(corpus: Path) -> Rows:
+    """Simulated: `huffman` on the first 4 MiB of each array, with a ratio of 12 as the target."""
+    return table(corpus, size_under_the_loop)
