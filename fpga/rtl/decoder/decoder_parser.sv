@@ -189,7 +189,8 @@ module decoder_parser
           round_q <= round_q + 1'b1;
         end
         Length: begin
-          if (stored || bytes == 14'(tail_bytes)) length_q <= 16'(bytes) - 16'(tail_bytes);
+          if (stored) length_q <= 16'(bytes) & ~16'd3;
+          else if (bytes == 14'(tail_bytes)) length_q <= '0;
           else length_q <= table_q[index_q[5:4]][index_q[3:0]];
           coded_q <= !stored && bytes != 14'(tail_bytes);
           index_q <= index_q + 1'b1;
