@@ -1,3 +1,7 @@
+add_test(NAME fpga.dictionary_is_current
+  COMMAND sh -c "python3 make_dictionary_pkg.py | cmp - dictionary_pkg.sv"
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/fpga/rtl/list_coder)
+
 if(NOT SLUICE_SIMULATES)
   add_test(NAME fpga COMMAND sh -c "echo 'Verilator 5 was not found'; exit 77")
   set_tests_properties(fpga PROPERTIES SKIP_RETURN_CODE 77)

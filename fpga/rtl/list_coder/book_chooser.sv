@@ -85,7 +85,7 @@ module book_chooser
     if (!rst_ni) busy_q <= 1'b0;
   end
 
-  // A pair's stages: lengths, bits, products, and then it is in the costs. Four more find the least.
+  // A pair's stages are lengths, bits, products and costs. Four more find the least cost.
   logic [2:0] first_q;
   logic [7:0] ends_q;
   logic [1:0][7:0] counts_q, later_counts_q;

@@ -76,7 +76,8 @@ module book_shelf
     for (int k = 0; k < 2; k++) begin
       for (int length = 2; length <= LongestCode; length++) begin
         // The mask keeps codes that are not shorter out.
-        taken_d[length] += LongestCode'(11'h400 >> walked_q[k]) & (10'h3fe << (LongestCode - length));
+        taken_d[length] += LongestCode'(11'h400 >> walked_q[k])
+            & (10'h3fe << (LongestCode - length));
       end
     end
   end

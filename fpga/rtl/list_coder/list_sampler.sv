@@ -34,13 +34,17 @@ module list_sampler
 
   // The position of the highest bit, and the bit below it.
   function automatic symbol_t symbol_of(logic [31:0] number);
-    logic [32:0] window = {number, 1'b0};
-    logic [ 4:0] top;
-    for (int b = 4; b >= 0; b--) begin
-      top[b] = window >> (1 + (1 << b)) != 0;
-      window = (top[b] ? window >> (1 << b) : window) & ((33'd2 << (1 << b)) - 1'b1);
-    end
-    return {top, top == 0 ? window[1] : window[0]};
+    logic [4:0] top;
+    logic [15:0] window;
+    top[4] = number[31:16] != 0;
+    window = top[4] ? number[31:16] : number[15:0];
+    top[3] = window[15:8] != 0;
+    window = top[3] ? window >> 8 : window;
+    top[2] = window[7:4] != 0;
+    window = top[2] ? window >> 4 : window;
+    top[1] = window[3:2] != 0;
+    top[0] = top[1] ? window[3] : window[1];
+    return {top, 1'({number[30:0], number[0]} >> top)};
   endfunction
 
   // The stages: a beat has come, has its symbols, and is added to the histogram.
@@ -95,7 +99,7 @@ module list_sampler
   end
 
   // With the two halves of a symbol decoded, one LUT can count three lanes.
-  logic [7:0] high_q[CoderLanes], low_q[CoderLanes];
+  plane_t high_q[CoderLanes], low_q[CoderLanes];
   logic [9:0] beat_sum_d, beat_sum_q;
   logic [4:0] beat_size_q;
 
@@ -109,8 +113,8 @@ module list_sampler
   always_ff @(posedge clk_i) begin
     if (!sample_stalls) begin
       for (int lane = 0; lane < CoderLanes; lane++) begin
-        high_q[lane] <= 8'(sampled_q[lane]) << symbols_o[lane][5:3];
-        low_q[lane]  <= 8'd1 << symbols_o[lane][2:0];
+        high_q[lane] <= plane_t'({8{sampled_q[lane]}}) << {symbols_o[lane][5:3], 3'd0};
+        low_q[lane]  <= {8{8'd1}} << symbols_o[lane][2:0];
       end
       beat_sum_q  <= beat_sum_d;
       beat_size_q <= 5'($countones(sampled_q));
@@ -127,11 +131,7 @@ module list_sampler
     plane_t addends[2*CoderLanes];
     plane_t a, b, c;
     addends = '{default: '0};
-    for (int lane = 0; lane < CoderLanes; lane++) begin
-      for (int high = 0; high < 8; high++) begin
-        addends[lane][8*high+:8] = low_q[lane] & {8{high_q[lane][high]}};
-      end
-    end
+    for (int lane = 0; lane < CoderLanes; lane++) addends[lane] = high_q[lane] & low_q[lane];
     for (int weight = 0; weight < $clog2(CoderLanes); weight++) begin
       addends[CoderLanes>>weight] = histogram_q[weight];
       for (int k = 0; k < CoderLanes >> (weight + 1); k++) begin

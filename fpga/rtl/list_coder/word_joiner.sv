@@ -1,5 +1,5 @@
 // Joins a beat's words into one string of bits, in a tree. Its nodes are narrower than the worst
-// case, so a beat that would overflow one passes in parts: each time, the largest subtree that fits.
+// case, so a beat that would overflow one passes in parts, each the largest subtree that fits.
 module word_joiner
   import list_coder_pkg::*;
 #(
@@ -22,21 +22,8 @@ module word_joiner
     input  logic                                        out_ready_i
 );
 
-  // Node 1 is the root, node n has the children 2n and 2n + 1, and the lanes are the leaves.
-  logic [2*CoderLanes-1:1] fits_d, fits_q;
-
-  always_comb begin
-    logic [9:0] sums[2*CoderLanes];
-    sums   = '{default: '0};
-    fits_d = '1;
-    for (int lane = 0; lane < CoderLanes; lane++) sums[CoderLanes+lane] = 10'(bits_i[lane]);
-    for (int level = 1; level <= Levels; level++) begin
-      for (int n = CoderLanes >> level; n < 2 * CoderLanes >> level; n++) begin
-        sums[n]   = sums[2*n] + sums[2*n+1];
-        fits_d[n] = fits_d[2*n] && fits_d[2*n+1] && sums[n] <= 10'(joined_bits(NumberBits, level));
-      end
-    end
-  end
+  // For each level, a bit at the first lane of each subtree that fits.
+  logic [CoderLanes-1:0] fits_q[Levels+1];
 
   // The beat that is passing.
   logic [CoderLanes-1:0][LongestWord-1:0] words_q;
@@ -49,10 +36,8 @@ module word_joiner
 
   always_comb begin
     passes = '0;
-    for (int level = 0; level <= Levels; level++) begin
-      for (int lane = 0; lane < CoderLanes; lane++) begin
-        passes[lane] |= next_lane[lane>>level<<level] && fits_q[(CoderLanes+lane)>>level];
-      end
+    for (int level = Levels; level >= 0; level--) begin
+      passes |= passes << (1 << level) | next_lane & fits_q[level];
     end
   end
 
@@ -68,7 +53,6 @@ module word_joiner
       words_q <= words_i;
       bits_q <= bits_i;
       tag_q <= tag_i;
-      fits_q <= fits_d;
       valid_q <= in_valid_i;
       passed_q <= '0;
     end else if (moves) begin
@@ -88,16 +72,32 @@ module word_joiner
     localparam int Width = joined_bits(NumberBits, level);
     localparam int CountBits = $clog2(Width + 1);
 
+    logic [CoderLanes-1:0] fits_d;
+
+    always_ff @(posedge clk_i) if (in_ready_o) fits_q[level] <= fits_d;
+
     for (genvar n = 0; n < CoderLanes >> level; n++) begin : g_node
+      logic [5+level:0] sum;  // of the beat that comes in
+      logic fits;
       logic [Width-1:0] string_q;
       logic [CountBits-1:0] count_q;
 
+      assign fits_d[n<<level+:1<<level] = (1 << level)'(fits);
+
       if (level == 0) begin : g_leaf
+        assign sum  = bits_i[n];
+        assign fits = 1'b1;
+
         always_ff @(posedge clk_i) begin
           if (moves && !(passes[n] && bits_q[n] != 0)) {string_q, count_q} <= '0;
           else if (moves) {string_q, count_q} <= {words_q[n], bits_q[n]};
         end
       end else begin : g_join
+        assign sum = {1'b0, g_level[level-1].g_node[2*n].sum}
+            + {1'b0, g_level[level-1].g_node[2*n+1].sum};
+        assign fits = g_level[level-1].g_node[2*n].fits && g_level[level-1].g_node[2*n+1].fits
+            && sum <= (6 + level)'(Width);
+
         always_ff @(posedge clk_i) begin
           if (moves) begin
             string_q <= Width'(g_level[level-1].g_node[2*n].string_q)
