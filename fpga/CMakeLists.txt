@@ -44,3 +44,5 @@ if(verilator_FOUND)
 else()
   message(STATUS "FPGA simulator: not built (needs Verilator 5)")
 endif()
+
+include(Plugins.cmake)

@@ -8,6 +8,8 @@ if(NOT SLUICE_SIMULATES)
   return()
 endif()
 
+add_subdirectory(card)
+
 sluice_verilate(stream_model sluice_stream)
 add_library(stream_bench STATIC stream_bench.cpp)
 target_link_libraries(stream_bench PUBLIC sluice_engine PRIVATE stream_model)
