@@ -26,19 +26,49 @@ module pack_escape_store
     output escaped_group_t        group_o
 );
 
-  escaped_group_t in_q;
-  logic [63:0] first_value_q;
-  logic [5:0] group_q;
-  logic wide_q, tile_last_q, chunk_last_q, valid_q, done_q;
-  slot_t slot_q;
-  bank_t write_bank_q, read_bank_q;
+  typedef struct packed {
+    logic [5:0] group;
+    logic wide;
+    slot_t slot;
+    logic tile_last;
+    logic chunk_last;
+  } place_t;
 
+  // The values are compared with the OR of those in the tile's first group that has escapes. If all
+  // are the same, that is their value.
+  escaped_group_t early_q, in_q;
+  place_t early_place_q, place_q;
+  logic [63:0] any, value_q;
+  logic early_valid_q, valid_q, done_q, found, found_q;
+
+  assign found = found_q && early_place_q.group != 0;
+
+  always_comb begin
+    any = '0;
+    for (int i = 0; i < Lanes; i++) any |= early_q.values[i];
+  end
+
+  always_ff @(posedge clk_i) begin
+    for (int i = 0; i < Lanes; i++) early_q.values[i] <= in_i.escaped[i] ? in_i.values[i] : '0;
+    early_q.escaped <= in_i.escaped;
+    early_place_q <= {group_i, wide_i, slot_i, tile_last_i, chunk_last_i};
+    early_valid_q <= rst_ni && valid_i;
+    if (early_valid_q && !found) begin
+      value_q <= any;
+      found_q <= early_q.escaped != '0;
+    end
+    in_q <= early_q;
+    place_q <= early_place_q;
+    valid_q <= rst_ni && early_valid_q;
+  end
+
+  bank_t write_bank_q, read_bank_q;
   escapes_t escapes_d, escapes_q;
   logic [3:0][15:0] masks_d, masks_q;
   logic [6:0] mixed_groups, groups;
   logic first, some, mixed, unused_room;
 
-  assign first = group_q == 0;
+  assign first = place_q.group == 0;
   assign some = in_q.escaped != '0;
   assign mixed = some && in_q.escaped != '1;
   assign mixed_groups = first ? '0 : escapes_q.mixed_groups;
@@ -47,42 +77,38 @@ module pack_escape_store
   always_comb begin
     escapes_d = escapes_q;
     if (first) {escapes_d.mixed, escapes_d.whole, escapes_d.count, escapes_d.differ} = '0;
-    for (int i = 0; i < Groups; i++) begin
-      if (group_q == 6'(i)) {escapes_d.mixed[i], escapes_d.whole[i]} = {mixed, &in_q.escaped};
-    end
+    escapes_d.mixed |= Groups'(mixed) << place_q.group;
+    escapes_d.whole |= Groups'(&in_q.escaped) << place_q.group;
     escapes_d.mixed_groups = mixed_groups + 7'(mixed);
     escapes_d.groups = groups + 7'(some);
     escapes_d.count += 11'($countones(in_q.escaped));
-    if (groups == 0) escapes_d.first_value = first_value_q;
+    escapes_d.value = value_q;
     for (int i = 0; i < Lanes; i++) begin
-      escapes_d.differ |= in_q.escaped[i] && in_q.values[i] != escapes_d.first_value;
+      escapes_d.differ |= in_q.escaped[i] && in_q.values[i] != value_q;
     end
-    {escapes_d.wide, escapes_d.slot, escapes_d.chunk_last} = {wide_q, slot_q, chunk_last_q};
+    escapes_d.wide = place_q.wide;
+    escapes_d.slot = place_q.slot;
+    escapes_d.chunk_last = place_q.chunk_last;
 
     masks_d = mixed_groups[1:0] == 0 ? '0 : masks_q;
     for (int i = 0; i < 4; i++) if (mixed_groups[1:0] == 2'(i)) masks_d[i] = in_q.escaped;
   end
 
   always_ff @(posedge clk_i) begin
-    in_q <= in_i;
-    first_value_q <= in_i.values[4'(lowest_bit(32'(in_i.escaped)))];
-    {group_q, wide_q, slot_q} <= {group_i, wide_i, slot_i};
-    {tile_last_q, chunk_last_q} <= {tile_last_i, chunk_last_i};
     if (valid_q) escapes_q <= escapes_d;
     if (valid_q && mixed) masks_q <= masks_d;
-    valid_q <= rst_ni && valid_i;
-    done_q  <= rst_ni && valid_q && tile_last_q;
+    done_q <= rst_ni && valid_q && place_q.tile_last;
     if (!rst_ni) begin
       {write_bank_q, read_bank_q} <= '0;
     end else begin
-      if (valid_q && tile_last_q) write_bank_q <= write_bank_q + 1'b1;
+      if (valid_q && place_q.tile_last) write_bank_q <= write_bank_q + 1'b1;
       if (escapes_valid_o && escapes_ready_i) read_bank_q <= read_bank_q + 1'b1;
     end
   end
 
   fifo #(
       .T(escapes_t),
-      .Depth(Tiles)
+      .Depth(QueueDepth)
   ) u_surveys (
       .clk_i,
       .rst_ni,

@@ -71,7 +71,7 @@ module pack_escape_writer
         if (masks_left <= 4) part_d = values_part;
       end
       OneValue: begin
-        step_d.data = 128'(escapes_i.first_value);
+        step_d.data = 128'(escapes_i.value);
         step_d.last = 1'b1;
       end
       Values: step_d.last = 7'(index_q) + 7'd1 == escapes_i.groups;

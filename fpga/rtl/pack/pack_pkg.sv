@@ -11,6 +11,8 @@ package pack_pkg;
   localparam int Tiles = 8;
   typedef logic [$clog2(Tiles)-1:0] bank_t;
 
+  localparam int QueueDepth = 128;  // more than is needed, but a shorter queue is made of LUTs
+
   typedef enum logic [1:0] {
     FormZero,
     FormDense,
@@ -32,8 +34,7 @@ package pack_pkg;
 
   typedef struct packed {
     form_e form;
-    logic [255:0] widths;  // the table, as it is written
-    logic [5:0] width_bytes;
+    logic [5:0] table_bytes;
     logic [Quads-1:0] quads;  // those that have bytes to write
   } slice_t;
 
@@ -43,7 +44,7 @@ package pack_pkg;
     logic [6:0] mixed_groups;
     logic [6:0] groups;  // whole or mixed
     logic [10:0] count;
-    logic [63:0] first_value;
+    logic [63:0] value;  // of all, unless they differ
     logic differ;
     logic wide;
     sluice_pkg::slot_t slot;

@@ -63,11 +63,26 @@ module pack_planes
     assign joined[i] = 32'(part0_q) | 32'(part1_q) | 32'(part2_q) | part3_q;
   end
 
-  always_comb begin
-    data_o = raw_data_q;
-    for (int bit_index = 0; bit_index < $bits(beat_t); bit_index++) begin
-      data_o[bit_index] |= joined[bit_index%Lanes][bit_index/Lanes];
+  // Transposes the low halves of the words, and the high halves, by exchanging ever larger squares.
+  // It is only wiring, but simulates much faster than bit by bit.
+  function automatic beat_t transpose(words_t words);
+    localparam logic [3:0][31:0] Stays = {32'h00ff00ff, 32'h0f0f0f0f, 32'h33333333, 32'h55555555};
+    logic [31:0] low, high;
+    logic [1:0][Lanes-1:0][15:0] planes;
+    for (int level = 0; level < 4; level++) begin
+      for (int i = 0; i < Lanes; i++) begin
+        if (!i[level]) begin
+          low = words[i];
+          high = words[i|1<<level];
+          words[i] = low & Stays[level] | (high & Stays[level]) << (1 << level);
+          words[i|1<<level] = low >> (1 << level) & Stays[level] | high & ~Stays[level];
+        end
+      end
     end
-  end
+    for (int i = 0; i < Lanes; i++) {planes[1][i], planes[0][i]} = words[i];
+    return planes;
+  endfunction
+
+  assign data_o = raw_data_q | transpose(joined);
 
 endmodule

@@ -14,10 +14,13 @@ module pack_slice_store
     output logic   slice_valid_o,
     input  logic   slice_ready_i,
 
+    // Reads four groups, and the table of slice_o if it is asked for; else table_o is 0.
     input  logic                    read_i,
+    input  logic                    table_i,
     input  bank_t                   bank_i,
     input  logic         [     3:0] quad_i,
-    output slice_group_t [Quad-1:0] groups_o
+    output slice_group_t [Quad-1:0] groups_o,
+    output logic         [   255:0] table_o
 );
 
   localparam int RawPlanes = 496;
@@ -28,7 +31,7 @@ module pack_slice_store
     logic [Groups-1:0][3:0] widths;
     logic [SparseGroups-1:0][3:0] used_widths;
     logic [Groups-1:0] used;
-    logic [5:0] width_bytes;
+    logic [5:0] table_bytes;
     logic [Quads-1:0] quads;
   } survey_t;
 
@@ -80,23 +83,23 @@ module pack_slice_store
     survey.used_widths = used_widths_q;
     survey.used = used_q;
     for (int i = 0; i < Quads; i++) survey.quads[i] = |used_q[Quad*i+:Quad];
-    survey.width_bytes = '0;
+    survey.table_bytes = '0;
     if (used_count_q == 0) begin
       survey.form = FormZero;
     end else if (planes_q >= 10'(RawPlanes)) begin
       survey.form = FormRaw;  // so full that every quad is used
     end else if (used_count_q <= 7'(SparseGroups)) begin
       survey.form = FormSparse;
-      survey.width_bytes = 6'd8 + {5'((used_count_q + 7'd3) >> 2), 1'b0};
+      survey.table_bytes = 6'd8 + {5'((used_count_q + 7'd3) >> 2), 1'b0};
     end else begin
       survey.form = FormDense;
-      survey.width_bytes = 6'd32;
+      survey.table_bytes = 6'd32;
     end
   end
 
   fifo #(
       .T(survey_t),
-      .Depth(Tiles)
+      .Depth(QueueDepth)
   ) u_surveys (
       .clk_i,
       .rst_ni,
@@ -113,12 +116,19 @@ module pack_slice_store
     assign dense[i] = {oldest.widths[i+Groups/2], oldest.widths[i]};
   end
 
-  assign slice_o = '{
-          form: oldest.form,
-          widths: oldest.form == FormDense ? dense : 256'({oldest.used_widths, oldest.used}),
-          width_bytes: oldest.width_bytes,
-          quads: oldest.quads
-      };
+  // Registers that clear are free, and their OR is cheaper than a multiplexer.
+  logic [255:0] dense_q;
+  logic [191:0] sparse_q;
+
+  always_ff @(posedge clk_i) begin
+    if (read_i) begin
+      dense_q  <= table_i && oldest.form == FormDense ? dense : '0;
+      sparse_q <= table_i && oldest.form == FormSparse ? {oldest.used_widths, oldest.used} : '0;
+    end
+  end
+
+  assign table_o = dense_q | 256'(sparse_q);
+  assign slice_o = '{form: oldest.form, table_bytes: oldest.table_bytes, quads: oldest.quads};
 
   for (genvar i = 0; i < Quad; i++) begin : g_memory
     ram #(

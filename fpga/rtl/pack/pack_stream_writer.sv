@@ -28,7 +28,9 @@ module pack_stream_writer
   slice_t [Slices-1:0] slices;
   slice_group_t [Slices-1:0][Quad-1:0] groups;
   logic [Slices-1:0] slices_valid;
-  logic advance, issue;
+  logic [Slices-1:0][255:0] tables;
+  logic advance, issue, is_table;
+  logic [1:0] current;
   logic [3:0] quad;
   bank_t bank_q;
 
@@ -45,16 +47,17 @@ module pack_stream_writer
         .slice_valid_o(slices_valid[k]),
         .slice_ready_i(head_ready_o),
         .read_i(advance),
+        .table_i(is_table && current == 2'(k)),
         .bank_i(bank_q),
         .quad_i(quad),
-        .groups_o(groups[k])
+        .groups_o(groups[k]),
+        .table_o(tables[k])
     );
   end
 
   // Choosing the next piece.
   todo_t todo_d, todo_q;
-  logic started_q, is_table, is_quad;
-  logic [1:0] current;
+  logic started_q, is_quad;
   logic [Quads:0] current_todo;
   slice_t slice;
 
@@ -67,7 +70,7 @@ module pack_stream_writer
     if (!started_q) begin
       todo_d.spill = head_i.seed_count == 5'(Lanes);
       for (int k = 0; k < Slices; k++) begin
-        todo_d.slices[k] = {slices[k].quads, slices[k].width_bytes != 0};
+        todo_d.slices[k] = {slices[k].quads, slices[k].table_bytes != 0};
       end
     end
     current = '0;
@@ -88,7 +91,7 @@ module pack_stream_writer
   logic [15:0] header;
   logic [8*BeatBytes+15:0] head;
   beat_t head_q;
-  logic [255:0] widths_q;
+  logic [255:0] any_table;
   logic [6:0] bytes_q;
   logic last_q, planes_q, raw_q;
   logic [1:0] current_q;
@@ -106,6 +109,7 @@ module pack_stream_writer
     slices[0].form
   };
   assign head = {head_i.seeds, header};
+  assign any_table = tables[0] | tables[1] | tables[2] | tables[3];
   assign unused_slice = ^slice.quads;
 
   always_ff @(posedge clk_i) begin
@@ -113,16 +117,15 @@ module pack_stream_writer
     if (advance) begin
       head_q[15:0] <= !started_q ? head[15:0] : todo_q.spill ? head[8*BeatBytes+:16] : '0;
       head_q[8*BeatBytes-1:16] <= started_q ? '0 : head[8*BeatBytes-1:16];
-      widths_q <= is_table ? slice.widths : '0;
       if (!started_q) bytes_q <= todo_d.spill ? 7'(BeatBytes) : {head_i.seed_count, 2'd2};
       else if (todo_q.spill) bytes_q <= 7'd2;
-      else bytes_q <= is_table ? 7'(slice.width_bytes) : '0;
+      else bytes_q <= is_table ? 7'(slice.table_bytes) : '0;
       last_q <= todo_d == '0;
       planes_q <= is_quad && slice.form != FormRaw;
       raw_q <= is_quad && slice.form == FormRaw;
       current_q <= current;
 
-      direct_q <= '{data: head_q | beat_t'(widths_q), bytes: bytes_q, last: last_q};
+      direct_q <= '{data: head_q | beat_t'(any_table), bytes: bytes_q, last: last_q};
       delayed_q <= direct_q;
     end
     if (!rst_ni) begin

@@ -68,7 +68,7 @@ module pack_tile_buffer
 
   fifo #(
       .T(head_t),
-      .Depth(Tiles)
+      .Depth(QueueDepth)
   ) u_heads (
       .clk_i,
       .rst_ni,
@@ -82,7 +82,7 @@ module pack_tile_buffer
 
   fifo #(
       .T(stored_t),
-      .Depth(Tiles)
+      .Depth(QueueDepth)
   ) u_tiles (
       .clk_i,
       .rst_ni,

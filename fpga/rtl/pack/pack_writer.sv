@@ -143,7 +143,7 @@ module pack_writer
 
   fifo #(
       .T(code_t),
-      .Depth(16)
+      .Depth(QueueDepth)
   ) u_out (
       .clk_i,
       .rst_ni,
