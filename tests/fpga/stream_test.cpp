@@ -1,6 +1,8 @@
 // The RTL encoder, simulated cycle by cycle, against the CPU.
 #include <gtest/gtest.h>
 
+#include <set>
+
 #include "engine/header.h"
 #include "engine/huffman/layout.h"
 #include "tests/engine/messages.h"
@@ -57,6 +59,41 @@ std::vector<ChunkJob> random_jobs(Random& random, Codec codec, size_t count) {
     coding.shape = {1, 4 + random() % 9, random() % 2 == 0 ? 150 : 1 + random() % 40};
   return jobs_for(coding, wide ? bytes_of(random_field<double>(random, count))
                                : bytes_of(random_field<float>(random, count)));
+}
+
+// Whether each of a tile's elements is marked: none, all, few, or runs of any length.
+std::vector<bool> any_marks(Random& random) {
+  const uint64_t starts = 1 + random() % (2U << random() % 10);
+  const uint64_t ends = 1 + random() % (1U << random() % 8);
+  const bool constant = random() % 5 == 0;
+  bool marked = random() % 3 == 0;
+  std::vector<bool> marks;
+  while (marks.size() < pack::kTile) {
+    if (!constant && random() % (marked ? ends : starts) == 0) marked = !marked;
+    marks.push_back(marked);
+  }
+  return marks;
+}
+
+// Whole numbers that change at some places, with NaNs that are more or less alike at others.
+template <class Real>
+Buffer patchwork(Random& random, size_t count) {
+  const auto nan = std::bit_cast<BitsOf<Real>>(std::numeric_limits<Real>::quiet_NaN());
+  std::vector<Real> values;
+  while (values.size() < count) {
+    const std::vector<bool> changes = any_marks(random);
+    const std::vector<bool> escapes = any_marks(random);
+    const uint64_t reach = 2U << random() % 12;
+    const uint64_t shift = random() % 4;
+    const uint64_t alike = 1 + random() % (1U << random() % 8);
+    for (size_t i = 0; i < pack::kTile; ++i) {
+      const auto payload = static_cast<BitsOf<Real>>(random() % alike == 0 ? random() % 3 : 0);
+      const auto number = static_cast<Real>(changes[i] ? random() % reach << shift : 0);
+      values.push_back(escapes[i] ? std::bit_cast<Real>(nan + payload) : number);
+    }
+  }
+  values.resize(count);
+  return bytes_of(values);
 }
 
 class EachRtlCodec : public testing::TestWithParam<Codec> {};
@@ -132,6 +169,50 @@ TEST(Fpga, PackWithAnyLagRowAndCoarseTiles) {
     jobs.push_back(pack_job(Type::f32, plan, chunk));
   }
   EXPECT_GT(expect_cpus_frames(jobs, {10, 30}), 12);
+}
+
+TEST(Fpga, HuffmanTilesOfEveryFormWithUpToTwoEscapeSections) {
+  std::set<huffman::Form> forms;
+  size_t second_sections = 0;
+  for (uint64_t seed = 0; seed < times(6) && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const bool wide = seed % 3 == 2;
+    const size_t count = 12 * pack::kTile + random() % pack::kTile;
+    const std::vector<ChunkJob> jobs = jobs_for(
+        {.type = wide ? Type::f64 : Type::f32, .mode = {.abs = 0.5}, .codec = Codec::huffman},
+        wide ? patchwork<double>(random, count) : patchwork<float>(random, count));
+    ASSERT_EQ(expect_cpus_frames(jobs, any_stalls(random)), 1);
+    const huffman::Layout layout =
+        huffman::read_layout(static_cast<pack::Mapping>(jobs[0].plan.mapping), jobs[0].chunk.size(),
+                             Bytes(jobs[0].expected.bytes).subspan(kFrameHeaderBytes));
+    for (const huffman::StreamLayout& stream : layout.streams) forms.insert(stream.form);
+    for (size_t i = 1; i < layout.sections.size(); ++i) {
+      if (layout.sections[i].tile == layout.sections[i - 1].tile) ++second_sections;
+    }
+  }
+  EXPECT_EQ(forms.size(), 4);
+  EXPECT_GT(second_sections, 10);
+}
+
+// The first pair names it, unless that lies across a multiple of 64. Five equals get a section.
+TEST(Fpga, HuffmanTakesTheCpusCommonEscape) {
+  constexpr uint32_t kNan = 0x7fc00000;
+  std::vector<uint32_t> words;
+  for (const size_t pair : {9, 15, 63}) {
+    for (const size_t equals : {4, 5}) {
+      std::array<uint32_t, pack::kTile> tile{};
+      tile[pair] = tile[pair + 1] = kNan;
+      tile[3] = tile[200] = tile[201] = kNan + 1;
+      for (size_t i = 2; i < equals; ++i) tile[300 + 2 * i] = kNan;
+      for (size_t i = 3; i < equals; ++i) tile[400 + 2 * i] = kNan + 1;
+      words.insert(words.end(), tile.begin(), tile.end());
+    }
+  }
+  const std::vector<ChunkJob> jobs =
+      jobs_for({.type = Type::f32, .mode = {.abs = 0.5}, .codec = Codec::huffman}, bytes_of(words));
+  ASSERT_EQ(expect_cpus_frames(jobs), 1);
+  EXPECT_EQ(jobs[0].expected.listed, 3 * (8 + 5));
 }
 
 TEST(Fpga, TheCodecsTakeTurnsAndABuiltBookIsReloaded) {
