@@ -41,10 +41,10 @@ bool measure(const Coding& coding, Bytes message) {
 }
 
 int run(std::span<char*> paths) {
-  for (const std::string_view path : paths) {
-    std::ifstream file(path.data(), std::ios::binary);
+  for (const std::string path : paths) {
+    std::ifstream file(path, std::ios::binary);
     const Buffer message = bytes_of(std::vector<char>(std::istreambuf_iterator<char>(file), {}));
-    if (message.empty()) throw std::runtime_error("cannot read " + std::string(path));
+    if (message.empty()) throw std::runtime_error("cannot read " + path);
     std::cout << path << '\n';
     const Type type = path.ends_with("f64") ? Type::f64 : Type::f32;
     for (const double rel : {1e-4, 0.0}) {

@@ -77,6 +77,18 @@ size_t count_packed(const Frames& frames) {
   return std::ranges::count_if(frames, [](Bytes frame) { return !parse_header(frame).stored; });
 }
 
+// A bit for each form that a slice of the first tile has.
+unsigned first_forms(Bytes frame) {
+  const Header header = parse_header(frame);
+  if (header.stored) return 0;
+  const size_t tiles =
+      divide_up(header.raw_bytes / element_bytes(header.pack.mapping), pack::kTile);
+  const auto head = load<uint8_t>(&frame[kFrameHeaderBytes + 2 * tiles]);
+  unsigned forms = 0;
+  for (size_t k = 0; k < pack::kSlices; ++k) forms |= 1U << (head >> 2 * k & 3);
+  return forms;
+}
+
 bool is_for_rtl(const Header& header) {
   return header.stored ||
          (header.codec == Codec::pack && std::ranges::count(kMappings, header.pack.mapping) != 0);
@@ -118,16 +130,19 @@ TEST_F(RtlDecoder, OpensTheStoredSampleAndRefusesOtherCodecs) {
   }
 }
 
-TEST_F(RtlDecoder, UndoesEveryLagWithEveryMapping) {
+TEST_F(RtlDecoder, UndoesEveryLagWithEveryMappingAndSliceForm) {
+  unsigned forms = 0;
   for (size_t m = 0; m < kMappings.size(); ++m) {
     Frames frames;
     for (size_t lag = 0; lag <= pack::kMaxLag; ++lag) {
       const size_t row = lag % 2 == m % 2 ? 0 : 32 + random() % 300;
       frames.push_back(random_frame(plan_of(kMappings[m], {lag, row}), 12000 + lag, random));
+      forms |= first_forms(frames.back());
     }
     EXPECT_GE(count_packed(frames), 14);
     expect_as_cpu(frames, kStalls[m]);
   }
+  EXPECT_EQ(forms, 0b1111);
 }
 
 TEST_F(RtlDecoder, SumsRowsOfEveryAlignmentAndTheLongest) {
@@ -156,6 +171,20 @@ TEST_F(RtlDecoder, EndsAtEveryTailLength) {
   }
   EXPECT_GE(count_packed(frames), 230);
   expect_as_cpu(frames, {10, 10});
+}
+
+// Four raw slices and nearly all values listed: two such tiles almost fill the ring.
+TEST_F(RtlDecoder, TakesTheLongestTilesInARow) {
+  std::vector<double> values(10 * pack::kTile);
+  for (size_t i = 0; i < 5 * pack::kTile; ++i) {
+    const double noise = -static_cast<double>((1U << 30) - 1 - random() % 256 * 0x10101) / 8;
+    values[i] = i % pack::kGroup == 0 ? noise : 1e300 / static_cast<double>(i);
+  }
+  const pack::Plan plan = plan_of(Mapping::grid64, {0, 0});
+  const Buffer frame = frame_of(plan, bytes_of(values), plan);
+  ASSERT_FALSE(parse_header(frame).stored);
+  ASSERT_GT(load<uint16_t>(&frame[kFrameHeaderBytes]), 11000);
+  for (const DecoderBench::Stalls stalls : kStalls) expect_as_cpu({frame}, stalls);
 }
 
 // No encoder writes most of these: they are ints, under the header of a grid.
