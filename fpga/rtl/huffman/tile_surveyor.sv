@@ -32,7 +32,6 @@ module tile_surveyor
   surveyed_t group;
   index_t index_q;
   logic takes, straddles, last_escaped_q;
-  value_t last_value_q;
   logic [31:0] bits;
   mask_t pairs;
 
@@ -54,19 +53,19 @@ module tile_surveyor
     end
   end
 
-  logic seen_q, seen_last_q;
+  logic seen_q, seen_last_q, seen_straddles_q;
   index_t seen_index_q;
   origin_t seen_origin_q;
   mask_t seen_nonzero_q;
   logic [31:0] seen_bits_q;
   reason_e seen_reason_q;
-  value_t seen_value_q;
+  values_t seen_values_q;
+  lane_t seen_lane_q;
 
   always_ff @(posedge clk_i) begin
     if (takes) begin
       index_q <= in_i.tile_last ? '0 : index_q + 1'b1;
       last_escaped_q <= in_i.escaped[Lanes-1];
-      last_value_q <= in_i.values[Lanes-1];
     end
     seen_q <= takes;
     seen_last_q <= in_i.tile_last;
@@ -75,8 +74,9 @@ module tile_surveyor
     seen_nonzero_q <= group.nonzero;
     seen_bits_q <= bits;
     seen_reason_q <= straddles || pairs != '0 ? Pair : in_i.escaped != '0 ? Single : NoEscape;
-    seen_value_q <= straddles ? last_value_q :
-        in_i.values[first_lane(pairs != '0 ? pairs : in_i.escaped)];
+    seen_values_q <= in_i.values;
+    seen_straddles_q <= straddles;
+    seen_lane_q <= pairs != '0 ? first_lane(pairs) : first_lane(in_i.escaped);
     if (!rst_ni) begin
       index_q <= '0;
       seen_q  <= 1'b0;
@@ -91,7 +91,7 @@ module tile_surveyor
   logic [TileBeats-1:0] groups_q;
   logic [31:0] bits_q;
   reason_e reason_q;
-  value_t common_q;
+  value_t common_q, last_value_q;
 
   assign starts = seen_index_q == '0;
   assign any = seen_nonzero_q != '0;
@@ -99,13 +99,14 @@ module tile_surveyor
   always_ff @(posedge clk_i) begin
     if (seen_q) begin
       origin_q <= seen_origin_q;
+      last_value_q <= seen_values_q[Lanes-1];
       nonzeros_q <= (starts ? '0 : nonzeros_q) + count_t'(ones(seen_nonzero_q));
       group_count_q <= (starts ? '0 : group_count_q) + 7'(any);
       groups_q <= (starts ? '0 : groups_q) | TileBeats'(any) << seen_index_q;
       bits_q <= (starts ? '0 : bits_q) | seen_bits_q;
       if (starts || seen_reason_q > reason_q) begin
         reason_q <= seen_reason_q;
-        common_q <= seen_value_q;
+        common_q <= seen_straddles_q ? last_value_q : seen_values_q[seen_lane_q];
       end
     end
     summed_q <= rst_ni && seen_q && seen_last_q;
