@@ -2,6 +2,8 @@
 
 #include <Vsluice_kernel.h>
 
+#include <array>
+
 #include "config/error.h"
 
 namespace sluice::fpga {
@@ -46,6 +48,12 @@ void Board::start(std::span<const uint32_t> arguments) {
   if (read(kControl) != kIdle) throw Error(Cause::device, "the kernel is not idle");
   for (uint32_t i = 0; i < arguments.size(); ++i) write(kFirstArgument + 4 * i, arguments[i]);
   write(kControl, kStart);
+}
+
+void Board::start(uint64_t source, uint64_t target, const Arguments& with) {
+  const auto low = [](uint64_t address) { return static_cast<uint32_t>(address); };
+  start(std::array{low(source), low(source >> 32), low(target), low(target >> 32),
+                   with.source_beats, with.target_beats, with.jobs, with.decode, with.tag});
 }
 
 bool Board::advance(uint64_t cycles) {

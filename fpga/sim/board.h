@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "fpga/host/layout.h"
 #include "fpga/sim/memory.h"
 
 class VerilatedContext;
@@ -19,6 +20,7 @@ class Board {
 
   // Writes the registers from 0x10 on, and starts the kernel.
   void start(std::span<const uint32_t> arguments);
+  void start(uint64_t source, uint64_t target, const Arguments& with);
 
   // Simulates until the kernel interrupts, and says whether it did within so many cycles.
   [[nodiscard]] bool advance(uint64_t cycles);

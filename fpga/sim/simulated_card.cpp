@@ -1,6 +1,4 @@
 // libsluice-fpga-sim.so: the kernel in Verilator, without XRT.
-#include <array>
-
 #include "config/error.h"
 #include "fpga/host/job_card.h"
 #include "fpga/sim/board.h"
@@ -28,9 +26,7 @@ class SimulatedChannel final : public Channel {
     Board& board = shared_.board;
     const uint64_t from = board.memory().attach(source());
     const uint64_t to = board.memory().attach(target());
-    board.start(
-        std::to_array({uint32_t(from), uint32_t(from >> 32), uint32_t(to), uint32_t(to >> 32),
-                       with.source_beats, with.target_beats, with.jobs, with.decode, with.tag}));
+    board.start(from, to, with);
     const uint64_t limit = with.jobs * kMostCyclesForJob;
     const bool done = board.advance(limit);
     board.memory().detach(from);

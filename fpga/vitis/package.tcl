@@ -16,6 +16,7 @@ set core [ipx::current_core]
 foreach bus {s_axi_control m_axi_source m_axi_target} {
   ipx::associate_bus_interfaces -busif $bus -clock ap_clk $core
 }
+ipx::associate_bus_interfaces -clock ap_clk -reset ap_rst_n $core
 set_property sdx_kernel true $core
 set_property sdx_kernel_type rtl $core
 set_property supported_families {} $core

@@ -4,8 +4,10 @@ unset(SLUICE_TEST_XRT CACHE)
 
 add_executable(fpga_card_test card_test.cpp)
 target_compile_options(fpga_card_test PRIVATE -O0)
-target_compile_definitions(fpga_card_test PRIVATE SLUICE_PLUGINS="$<TARGET_FILE_DIR:sluice_fpga_sim>")
-target_link_libraries(fpga_card_test PRIVATE sluice_engine GTest::gtest_main ${CMAKE_DL_LIBS})
+target_compile_definitions(fpga_card_test PRIVATE
+  SLUICE_PLUGINS="$<TARGET_FILE_DIR:sluice_fpga_sim>")
+target_link_libraries(fpga_card_test PRIVATE
+  sluice_engine sluice_fpga_board GTest::gtest_main ${CMAKE_DL_LIBS})
 add_dependencies(fpga_card_test sluice_fpga_sim)
 gtest_discover_tests(fpga_card_test)
 

@@ -11,6 +11,8 @@
 #include "engine/header.h"
 #include "engine/pack/codec.h"
 #include "engine/pipeline.h"
+#include "fpga/host/layout.h"
+#include "fpga/sim/board.h"
 #include "tests/engine/fields.h"
 
 namespace sluice::test {
@@ -147,6 +149,33 @@ TEST(FpgaSimulator, RefusesUnsoundJobsAndGoesOn) {
   code_both_ways(*card, {100});
 }
 
+TEST(FpgaKernel, WritesNothingPastItsRoomAndRunsAgain) {
+  using fpga::kBeatBytes;
+  const Sample sample(3000);
+  const auto beats = static_cast<uint32_t>((sample.frame.size() + kBeatBytes - 1) / kBeatBytes);
+  Buffer source((1 + beats) * kBeatBytes);
+  std::memcpy(source.data(), &beats, sizeof beats);
+  std::ranges::copy(sample.frame, &source[kBeatBytes]);
+  Buffer target(256 * kBeatBytes, std::byte{0x55});
+  fpga::Board board;
+  const uint64_t from = board.memory().attach(source);
+  const uint64_t to = board.memory().attach(target);
+  const auto faults_with = [&](uint32_t room) {
+    board.start(from, to,
+                {.source_beats = 1 + beats, .target_beats = room, .jobs = 1, .decode = 1});
+    EXPECT_TRUE(board.advance(10000));
+    fpga::Status status;
+    std::memcpy(static_cast<void*>(&status), target.data(), sizeof status);
+    return status.faults;
+  };
+  EXPECT_EQ(faults_with(10), fpga::Status::kOverflow);
+  const Bytes beyond = Bytes(target).subspan(11 * kBeatBytes);
+  EXPECT_EQ(std::ranges::count(beyond, std::byte{0x55}), std::ssize(beyond));
+  EXPECT_EQ(faults_with(255), 0U);
+  EXPECT_TRUE(
+      std::ranges::equal(Bytes(target).subspan(kBeatBytes, sample.decoded.size()), sample.decoded));
+}
+
 class FpgaXrt : public testing::Test {
   void SetUp() override {
     if (kXrt.empty()) GTEST_SKIP() << "the simulated card needs XRT 2.13 with libxrt_swemu.a";
@@ -156,7 +185,7 @@ class FpgaXrt : public testing::Test {
 TEST_F(FpgaXrt, CodesAsTheCpuDoesWhileMemoryStalls) {
   const auto card = open_xrt(xclbin_for("stalling"));
   EXPECT_EQ(card->description(), "card 0, stalling");
-  code_both_ways(*card, {20000, 257, 1024});
+  code_both_ways(*card, {40000, 257, 1024});  // more than the kernel's queues hold
 }
 
 TEST_F(FpgaXrt, ServesThreadsAndDroppedRuns) {
