@@ -53,8 +53,8 @@ constexpr auto kDeviceWords = std::to_array<Word<DeviceKind>>({
     {"auto", DeviceKind::automatic},
     {"cpu", DeviceKind::cpu},
     {"cuda", DeviceKind::cuda},
-    {"fpga"},
-    {"fpga-sim"},
+    {"fpga", DeviceKind::fpga},
+    {"fpga-sim", DeviceKind::fpga_sim},
 });
 constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
     {"mpi", TransportKind::mpi},

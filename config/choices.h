@@ -1,6 +1,7 @@
 // The words that settings, flags and the report choose among.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -27,9 +28,16 @@ inline constexpr size_t kTypeCount = 5;
 
 enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack, huffman };
-enum class DeviceKind : uint8_t { automatic, cpu, cuda };
+enum class DeviceKind : uint8_t { automatic, cpu, cuda, fpga, fpga_sim };
 enum class TransportKind : uint8_t { mpi };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
+
+inline constexpr size_t kDeviceKinds = 5;
+inline constexpr std::array kAccelerators{DeviceKind::cuda, DeviceKind::fpga, DeviceKind::fpga_sim};
+
+constexpr bool is_fpga(DeviceKind device) {
+  return device == DeviceKind::fpga || device == DeviceKind::fpga_sim;
+}
 
 constexpr bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }
 constexpr size_t width_of(Type type) {

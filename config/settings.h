@@ -30,6 +30,8 @@ struct Settings {
   std::optional<double> link_bytes_per_second;
   Codec codec = Codec::automatic;
   DeviceKind device = DeviceKind::automatic;
+  std::string xclbin;
+  double fpga_timeout_seconds = 2;
   unsigned threads = 1;
   TransportKind transport = TransportKind::mpi;
   Algorithm algorithm = Algorithm::automatic;

@@ -87,6 +87,12 @@ Syntax<std::string> destinations() {
           [](const std::string& path) { return path.empty() ? "none" : path; }};
 }
 
+Syntax<std::string> paths() {
+  return {"none or a path",
+          [](std::string_view text) { return std::string(is_word(text, "none") ? "" : text); },
+          [](const std::string& path) { return path.empty() ? "none" : path; }};
+}
+
 Syntax<unsigned> thread_counts() {
   return {
       fmt::format("auto, or 1 to {}", kMostThreads),
@@ -162,6 +168,10 @@ std::vector<SettingRow> make_table() {
       row("SLUICE_CODEC", &Settings::codec, choices<Codec>(), Scope::job, "The codec."),
       row("SLUICE_DEVICE", &Settings::device, choices<DeviceKind>(), Scope::rank,
           "The device that codes."),
+      row("SLUICE_XCLBIN", &Settings::xclbin, paths(), Scope::rank,
+          "The binary that the device fpga loads into its card."),
+      row("SLUICE_FPGA_TIMEOUT", &Settings::fpga_timeout_seconds, seconds(), Scope::rank,
+          "How long to wait for the card before the CPU takes over."),
       row("SLUICE_THREADS", &Settings::threads, thread_counts(), Scope::rank,
           "The threads that code a file; auto is one for each core that the process may run on."),
       row("SLUICE_TRANSPORT", &Settings::transport, choices<TransportKind>(), Scope::job,

@@ -7,8 +7,13 @@ add_library(sluice_engine STATIC
   cpu_device.cpp
   cuda.cpp
   device.cpp
+  fpga_coder.cpp
+  fpga_decoder.cpp
+  fpga_device.cpp
+  fpga_encoder.cpp
   header.cpp
   pipeline.cpp
+  plugin.cpp
   range.cpp
   rate_control.cpp
   rate_survey.cpp
@@ -31,6 +36,7 @@ add_library(sluice_engine STATIC
   huffman/free_grid.cpp
   huffman/kernels.cpp
   huffman/layout.cpp
+  huffman/lazy_words.cpp
   huffman/list_reader.cpp
   huffman/lists.cpp
   huffman/lorenzo.cpp
@@ -54,7 +60,7 @@ target_link_libraries(sluice_engine PUBLIC sluice_config Threads::Threads
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(cuda.cpp PROPERTIES
+set_source_files_properties(plugin.cpp PROPERTIES
   COMPILE_DEFINITIONS SLUICE_LIBRARIES_FROM_COMMAND="${libraries}")
 
 # For scripts/figures; not installed.

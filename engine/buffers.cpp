@@ -5,6 +5,8 @@
 #include "engine/cuda.h"
 #include "engine/device.h"
 #include "engine/fp_environment.h"
+#include "engine/fpga_decoder.h"
+#include "engine/fpga_encoder.h"
 #include "engine/huffman/axes.h"
 #include "engine/pack/grids.h"
 #include "engine/pack/planner.h"
@@ -153,6 +155,18 @@ void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
   decode_on_cpu({frames, {}}, {values, {}}, {});  // says what is wrong with any rest
 }
 
+DeviceKind decode_on_fpga(Bytes frames, MutableBytes values, DeviceKind device) {
+  FpgaDecoder decoder(FpgaDevice::open(device));
+  while (const auto info = frames.empty() ? std::nullopt : next_frame(frames, values)) {
+    decoder.decode(frames, values);
+    frames = frames.subspan(info->frame_bytes);
+    values = values.subspan(info->raw_bytes);
+  }
+  decoder.flush();
+  decode_on_cpu({frames, {}}, {values, {}}, {});  // says what is wrong with any rest
+  return decoder.offloaded().device();
+}
+
 Range range_on_threads(Bytes values, const Coding& coding, unsigned threads) {
   const size_t piece =
       std::min(kFetchBytes, divide_up(values.size(), 4 * kChunkBytes * threads) * kChunkBytes);
@@ -243,8 +257,9 @@ size_t BufferEncoder::encode(MutableBytes frames, size_t most_chunks) {
     if (const auto length = encode_on_gpu(values, target)) return *length;
     coding_.device = DeviceKind::cpu;
   }
-  if (values.size() == message_.bytes.size() && ThreadedEncoder::suits(coding_, values.size())) {
-    return encode_on_threads(target);
+  if (values.size() == message_.bytes.size()) {
+    if (FpgaEncoder::suits(coding_, values.size())) return encode_on_fpga(target);
+    if (ThreadedEncoder::suits(coding_, values.size())) return encode_on_threads(target);
   }
   if (!encoder_) catch_up();
   return encode_by_chunk(values, target);
@@ -259,7 +274,7 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
   for_gpu_->memory = made->memory;
   for_gpu_->lesson = made->lesson;
   totals_.raw_bytes += values.size();
-  totals_.cuda_bytes += values.size();
+  totals_.offloaded[DeviceKind::cuda] += values.size();
   totals_.frame_bytes += made->bytes;
   totals_.largest_bound = std::max(totals_.largest_bound, made->largest_bound);
   return made->bytes;
@@ -282,7 +297,8 @@ void BufferEncoder::catch_up() {
 
 size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
   HostView view({values, message_.place}, after_);
-  const uint64_t in_runs = totals_.cuda_bytes - encoder_->totals().cuda_bytes;
+  const uint64_t in_runs =
+      totals_.offloaded[DeviceKind::cuda] - encoder_->totals().offloaded[DeviceKind::cuda];
   std::vector<std::byte> spare;
   size_t used = 0;
   for (size_t done = 0; done < values.size(); done += kChunkBytes) {
@@ -303,7 +319,7 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
     used += frame.size();
   }
   totals_ = encoder_->totals();
-  totals_.cuda_bytes += in_runs;
+  totals_.offloaded[DeviceKind::cuda] += in_runs;
   return used;
 }
 
@@ -314,6 +330,19 @@ size_t BufferEncoder::encode_on_threads(Target frames) {
     const Bytes frame = encoder.next();
     if (frame.size() > rest.size()) throw_no_room();
     copy({frame, {}}, {rest, frames.place}, after_);
+  }
+  totals_ = encoder.totals();
+  return totals_.frame_bytes;
+}
+
+size_t BufferEncoder::encode_on_fpga(Target frames) {
+  FpgaEncoder encoder(coding_, message_.bytes.size(), chunks_of(message_, after_));
+  std::vector<std::byte> frame(frame_capacity(kChunkBytes));
+  while (encoder.totals().raw_bytes < message_.bytes.size()) {
+    const MutableBytes rest = frames.bytes.subspan(encoder.totals().frame_bytes);
+    const size_t bytes = encoder.encode(frame);
+    if (bytes > rest.size()) throw_no_room();
+    copy({Bytes(frame).first(bytes), {}}, {rest, frames.place}, after_);
   }
   totals_ = encoder.totals();
   return totals_.frame_bytes;
@@ -330,7 +359,9 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
         try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, unproven, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
   }
-  if (threads != 1 && !source.place.on_device() && !target.place.on_device()) {
+  const bool on_host = !source.place.on_device() && !target.place.on_device();
+  if (on_host && is_fpga(device)) return decode_on_fpga(frames, values, device);
+  if (on_host && threads != 1) {
     decode_on_threads(frames, values, threads);
   } else {
     decode_on_cpu(source, target, after);

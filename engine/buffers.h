@@ -47,6 +47,7 @@ class BufferEncoder {
   std::optional<size_t> encode_on_gpu(Bytes values, Target frames);
   size_t encode_by_chunk(Bytes values, Target frames);
   size_t encode_on_threads(Target frames);
+  size_t encode_on_fpga(Target frames);
   void catch_up();
 
   Coding coding_;

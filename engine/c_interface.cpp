@@ -6,7 +6,7 @@
 #include "engine/bits.h"
 #include "engine/buffers.h"
 #include "engine/c_status.h"
-#include "engine/device.h"
+#include "engine/fpga_device.h"
 #include "sluice.h"
 
 struct sluice_context {  // NOLINT(readability-identifier-naming)
@@ -136,6 +136,7 @@ sluice_status sluice_set_checksum(sluice_context* context, int enabled) {
 sluice_status sluice_set_device(sluice_context* context, const char* device) {
   return guarded(context, [&](Coding& coding) {
     const auto kind = sluice::parse_choice<sluice::DeviceKind>(required(device, "the device"));
+    if (sluice::is_fpga(kind)) sluice::FpgaDevice::configure(sluice::load_settings().settings);
     sluice::find_device(kind);
     coding.device = kind;
   });

@@ -1,5 +1,7 @@
 #include "engine/chunk_coder.h"
 
+#include "engine/fpga_coder.h"
+
 namespace sluice {
 namespace {
 
@@ -16,6 +18,9 @@ double Coded::bound() const {
 }
 
 huffman::Written ChunkCoder::encode(const pack::Plan& plan) const {
+  if (fpga != nullptr) {
+    if (const auto packed = fpga->encode(plan, huffman, chunk, payload)) return {*packed};
+  }
   if (huffman != nullptr) return huffman->encode(plan, chunk, payload);
   if (pack::RemoteChunk* remote = planner.remote()) {
     if (const auto packed = remote->measure(plan, payload.size())) return {*packed};
@@ -23,15 +28,19 @@ huffman::Written ChunkCoder::encode(const pack::Plan& plan) const {
   return {device.encode(plan, chunk, payload)};
 }
 
+std::optional<pack::Estimate> ChunkCoder::estimate(std::optional<int> exponent) const {
+  const pack::Estimate first = planner.estimate(exponent);
+  return is_noise(first, chunk) ? std::nullopt : std::optional(first);
+}
+
 Coded ChunkCoder::code(std::optional<int> exponent) const {
-  const pack::Estimate estimate = planner.estimate(exponent);
-  return is_noise(estimate, chunk) ? Coded{} : code(estimate);
+  const auto first = estimate(exponent);
+  return first ? code(*first) : Coded{};
 }
 
 void ChunkCoder::study(std::optional<int> exponent) const {
-  const pack::Estimate estimate = planner.estimate(exponent);
-  if (huffman == nullptr || !huffman->studies() || is_noise(estimate, chunk)) return;
-  huffman->encode(estimate.plan, chunk, {});
+  const auto first = estimate(exponent);
+  if (first && huffman != nullptr && huffman->studies()) huffman->encode(first->plan, chunk, {});
 }
 
 Coded ChunkCoder::code(const pack::Estimate& estimate) const {

@@ -7,12 +7,15 @@
 
 namespace sluice {
 
+class FpgaCoder;
+
 // A payload that lies in place, unless the chunk is remote; with no bytes, the chunk is better
 // stored.
 struct Coded {
   pack::Plan plan{};
   size_t bytes = 0;
   double free_bound = 0;  // set if it rounded to a free grid, and not to the plan's
+  DeviceKind device = DeviceKind::cpu;
 
   // No value moved further.
   [[nodiscard]] double bound() const;
@@ -24,6 +27,10 @@ struct ChunkCoder {
   Bytes chunk;
   MutableBytes payload;                 // a payload that does not fit here is not worth having
   huffman::Encoder* huffman = nullptr;  // without it, the device codes pack
+  FpgaCoder* fpga = nullptr;            // codes what it can, in place of those
+
+  // What code() starts from. None for noise, which is better stored.
+  [[nodiscard]] std::optional<pack::Estimate> estimate(std::optional<int> exponent) const;
 
   // Rounds to multiples of 2^exponent; lossless without one.
   [[nodiscard]] Coded code(std::optional<int> exponent) const;

@@ -6,7 +6,8 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <filesystem>
+
+#include "engine/plugin.h"
 
 namespace sluice {
 namespace {
@@ -46,32 +47,6 @@ PointerQuery* pointer_query() {
   return query;
 }
 
-// Of the library or command that this code is part of.
-std::filesystem::path own_folder() {
-  Dl_info info{};
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&own_folder), &info, reinterpret_cast<void**>(&object),
-          RTLD_DL_LINKMAP);
-  const bool library = object != nullptr && object->l_name[0] != '\0';
-  std::error_code ignored;
-  return std::filesystem::canonical(library ? object->l_name : "/proc/self/exe", ignored)
-      .parent_path();
-}
-
-const Gpu* load_plugin() {
-  const std::filesystem::path own = own_folder();
-  for (const auto& folder : {own, own / "../lib", own / SLUICE_LIBRARIES_FROM_COMMAND}) {
-    const std::filesystem::path path = folder / "libsluice-cuda.so";
-    std::error_code ignored;
-    if (!std::filesystem::exists(path, ignored)) continue;
-    void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* entry = plugin == nullptr ? nullptr : dlsym(plugin, kGpuEntry);
-    if (entry != nullptr) return reinterpret_cast<GpuEntry*>(entry)();
-    throw Error(Cause::device, std::string("the CUDA plugin does not load: ") + dlerror());
-  }
-  throw Error(Cause::device, "libsluice-cuda.so is not installed; it is built where nvcc is found");
-}
-
 }  // namespace
 
 bool cuda_is_loaded() { return pointer_query() != nullptr; }
@@ -90,7 +65,8 @@ Place place_of(const void* pointer) {
 }
 
 const Gpu& cuda_plugin() {
-  static const Gpu* const plugin = load_plugin();
+  static const Gpu* const plugin =
+      reinterpret_cast<GpuEntry*>(load_plugin({"libsluice-cuda.so", kGpuEntry, "nvcc"}))();
   return *plugin;
 }
 

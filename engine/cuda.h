@@ -15,7 +15,7 @@ Place place_of(const void* pointer);
 // Loads the plugin at the first call. Throws an Error that says why it is absent.
 const Gpu& cuda_plugin();
 
-// Reports that the CPU takes over from a GPU, once for the process.
+// Reports that the CPU takes over from a device, once for the process.
 void warn_of_handover(const Error& failure);
 
 }  // namespace sluice

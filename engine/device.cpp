@@ -4,6 +4,7 @@
 
 #include "engine/cuda.h"
 #include "engine/fp_environment.h"
+#include "engine/fpga_device.h"
 
 namespace sluice {
 namespace {
@@ -37,6 +38,15 @@ const Device& cuda_device() {
 
 }  // namespace
 
+std::array<DeviceCost, 2> measure_costs(const Device& device) {
+  const auto measure = [&](bool lossy) {
+    return DeviceCost{seconds_to_encode(device, lossy, pack::kTile),
+                      kChunkBytes / seconds_to_encode(device, lossy, kChunkBytes / 4),
+                      cpu_device().cost(lossy).decode_bytes_per_second};
+  };
+  return in_default_fp_environment([&] { return std::array{measure(false), measure(true)}; });
+}
+
 std::string CudaDevice::description() const { return cuda_plugin().description(); }
 
 bool CudaDevice::supports(Type /*type*/, Codec codec) const {
@@ -44,14 +54,7 @@ bool CudaDevice::supports(Type /*type*/, Codec codec) const {
 }
 
 DeviceCost CudaDevice::cost(bool lossy) const {
-  const auto measure = [&](bool with_bound) {
-    return DeviceCost{seconds_to_encode(*this, with_bound, pack::kTile),
-                      kChunkBytes / seconds_to_encode(*this, with_bound, kChunkBytes / 4),
-                      cpu_device().cost(with_bound).decode_bytes_per_second};
-  };
-  static const auto costs = in_default_fp_environment([&] {
-    return std::array{measure(false), measure(true)};
-  });
+  static const auto costs = measure_costs(*this);
   return costs[lossy ? 1 : 0];
 }
 
@@ -83,6 +86,7 @@ std::vector<const Device*> devices() {
 }
 
 const Device& find_device(DeviceKind kind) {
+  if (is_fpga(kind)) return FpgaDevice::open(kind);
   return kind == DeviceKind::cuda ? cuda_device() : cpu_device();
 }
 

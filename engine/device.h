@@ -1,10 +1,13 @@
 // Something that codes chunks. The pipeline makes every choice, so all give the same bytes.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <string>
 #include <vector>
 
+#include "config/error.h"
+#include "engine/device_bytes.h"
 #include "engine/header.h"
 #include "engine/pack/codec.h"
 
@@ -43,6 +46,9 @@ class Device {
 
 const Device& cpu_device();
 
+// Times a device that is sent its chunks: without a bound, and with one.
+std::array<DeviceCost, 2> measure_costs(const Device& device);
+
 // Sends each chunk to a GPU and its payload back; engine/buffers.h is much faster for long runs.
 // Once the GPU has failed, the CPU codes in its place.
 class CudaDevice final : public Device {
@@ -63,7 +69,7 @@ class CudaDevice final : public Device {
   mutable std::atomic<bool> failed_ = false;
 };
 
-// Those that are present. Starts CUDA to find out.
+// Those that are present and that `auto` may pick. Starts CUDA to find out.
 std::vector<const Device*> devices();
 
 // Throws an Error if a device that is named is absent.

@@ -5,7 +5,8 @@
 
 #include "config/error.h"
 #include "engine/buffers.h"
-#include "engine/device.h"
+#include "engine/fpga_decoder.h"
+#include "engine/fpga_encoder.h"
 
 namespace sluice {
 namespace {
@@ -23,6 +24,7 @@ constexpr size_t kShortestOffload = 2 * kChunkBytes;
 
 bool codes_in_runs(const Coding& coding, Bytes message) {
   if (message.data() == nullptr || coding.device == DeviceKind::cpu || coding.verify) return false;
+  if (is_fpga(coding.device)) return false;
   if (coding.device == DeviceKind::cuda) {
     return message.size() >= kShortestOffload || is_device_memory(message.data());
   }
@@ -35,6 +37,8 @@ FrameWriter::FrameWriter(const Coding& coding, uint64_t bytes, ChunkSource sourc
     : bytes_(bytes), source_(std::move(source)) {
   if (memory != nullptr && codes_in_runs(coding, {memory, bytes})) {
     runs_ = std::make_unique<BufferEncoder>(coding, Bytes(memory, bytes));
+  } else if (FpgaEncoder::suits(coding, bytes)) {
+    fpga_ = std::make_unique<FpgaEncoder>(coding, bytes, source_);
   } else {
     chunks_.emplace(coding, bytes).look_ahead(source_);
   }
@@ -48,7 +52,7 @@ size_t FrameWriter::next_chunk_bytes() const {
 }
 
 Bytes FrameWriter::fetch(MutableBytes scratch) const {
-  return runs_ ? Bytes() : source_(totals().raw_bytes, scratch.first(next_chunk_bytes()));
+  return in_runs() ? Bytes() : source_(totals().raw_bytes, scratch.first(next_chunk_bytes()));
 }
 
 void FrameWriter::code_run() {
@@ -59,7 +63,13 @@ void FrameWriter::code_run() {
 }
 
 size_t FrameWriter::encode(Bytes chunk, MutableBytes frame) {
-  if (!runs_) return chunks_->encode(chunk, frame);
+  if (chunks_) return chunks_->encode(chunk, frame);
+  if (fpga_) {
+    const size_t bytes = fpga_->encode(frame);
+    given_ = fpga_->totals();
+    if (given_.raw_bytes == bytes_) fpga_.reset();
+    return bytes;
+  }
   if (waiting_.empty()) code_run();
   const FrameInfo info = read_frame_header(waiting_);
   std::ranges::copy(waiting_.first(info.frame_bytes), frame.data());
@@ -68,17 +78,28 @@ size_t FrameWriter::encode(Bytes chunk, MutableBytes frame) {
   given_ = runs_->totals();
   given_.frame_bytes -= waiting_.size();
   given_.raw_bytes = std::min(bytes_, ++frames_given_ * kChunkBytes);
-  given_.cuda_bytes = std::min(given_.cuda_bytes, given_.raw_bytes);
+  uint64_t& on_gpu = given_.offloaded[DeviceKind::cuda];
+  on_gpu = std::min(on_gpu, given_.raw_bytes);
   if (given_.raw_bytes == bytes_) run_ = {};
   return info.frame_bytes;
 }
 
+FrameReader::FrameReader(DeviceKind device) : device_(device) {}
+FrameReader::FrameReader(FrameReader&& other) noexcept = default;
+FrameReader::~FrameReader() = default;
+
+FpgaDecoder& FrameReader::fpga() {
+  if (!fpga_) fpga_ = std::make_unique<FpgaDecoder>(FpgaDevice::open(device_));
+  return *fpga_;
+}
+
 bool FrameReader::holds_back(const std::byte* out) const {
-  return device_ == DeviceKind::cuda || is_device_memory(out);
+  return device_ == DeviceKind::cuda || is_fpga(device_) || is_device_memory(out);
 }
 
 FrameInfo FrameReader::decode(Bytes frame, MutableBytes out) {
   if (!holds_back(out.data())) return decode_frame(frame, out);
+  if (is_fpga(device_) && !is_device_memory(out.data())) return fpga().decode(frame, out);
   const FrameInfo info = read_frame_header(frame);
   if (info.frame_bytes > frame.size() || info.raw_bytes > out.size()) {
     throw Error(Cause::damaged, "a frame is cut, or holds more than there is room for");
@@ -99,14 +120,28 @@ FrameInfo FrameReader::decode(Bytes frame, MutableBytes out) {
   return info;
 }
 
+FrameInfo FrameReader::decode_now(Bytes frame, MutableBytes out) {
+  if (!is_fpga(device_)) return decode_frame(frame, out);
+  const FrameInfo info = fpga().decode(frame, out);
+  fpga_->flush();
+  return info;
+}
+
+DeviceBytes FrameReader::offloaded() const {
+  DeviceBytes all = on_gpu_;
+  if (fpga_) all += fpga_->offloaded();
+  return all;
+}
+
 void FrameReader::flush() {
+  if (fpga_) fpga_->flush();
   if (held_bytes_ == 0) return;
   const StagingBuffer memory = std::exchange(frames_, {});
   const Bytes frames = memory.bytes().first(std::exchange(held_bytes_, 0));
   const MutableBytes values = std::exchange(values_, {});
   const bool worth_it = values.size() >= kShortestOffload || is_device_memory(values.data());
   const DeviceKind used = decode_buffer(frames, values, worth_it ? device_ : DeviceKind::cpu);
-  if (used == DeviceKind::cuda) cuda_bytes_ += values.size();
+  if (used == DeviceKind::cuda) on_gpu_[used] += values.size();
 }
 
 }  // namespace sluice

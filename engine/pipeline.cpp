@@ -6,6 +6,7 @@
 
 #include "config/error.h"
 #include "engine/fp_environment.h"
+#include "engine/fpga_coder.h"
 #include "engine/huffman/decoder.h"
 #include "engine/rate_control.h"
 #include "engine/resident_message.h"
@@ -15,7 +16,8 @@ namespace sluice {
 namespace {
 
 // How an encoder comes by its next chunk: by itself, or from another, which may have studied it.
-enum class Start : uint8_t { own, handed, studied };
+// A chunk that was sent ahead to an FPGA has been planned, too.
+enum class Start : uint8_t { own, handed, studied, planned };
 
 bool uses_gpu(const Coding& coding) {
   return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman;
@@ -36,12 +38,13 @@ double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
 }  // namespace
 
 double free_bound(const Coding& coding) {
-  if (coding.binary_step || coding.mode.ratio > 0) return 0;
+  if (coding.binary_step || coding.mode.ratio > 0 || is_fpga(coding.device)) return 0;
   return absolute_bound(coding.mode, coding.range);
 }
 
 struct Encoder::State {
   std::optional<CudaDevice> cuda;
+  std::optional<FpgaCoder> fpga;
   Type type;
   bool checksum;
   bool verify;
@@ -55,6 +58,7 @@ struct Encoder::State {
   EncodeTotals last_frame;
   uint64_t handed_bytes = 0;  // that helpers still have
   Start start = Start::own;
+  std::optional<pack::Estimate> planned;
 
   State(const Coding& coding, uint64_t bytes)
       : type(coding.type),
@@ -67,6 +71,7 @@ struct Encoder::State {
       huffman = std::make_unique<huffman::Encoder>(coding.shape, coding.fields, free_bound(coding));
     }
     if (uses_gpu(coding)) cuda.emplace();
+    if (is_fpga(coding.device)) fpga.emplace(FpgaDevice::open(coding.device), type);
     if (type == Type::bytes || !coding.mode.lossy()) return;
     exponent = pack::exponent_for(coding.mode, coding.range, width_of(type));
     if (coding.mode.ratio > 0) rate.emplace(coding, bytes);
@@ -87,20 +92,36 @@ struct Encoder::State {
     }
   }
 
+  ChunkCoder coder_for(Bytes chunk, MutableBytes payload, ResidentMessage* resident = nullptr) {
+    if (start == Start::own || start == Start::handed) planner.look_at(chunk, resident);
+    if (huffman && start == Start::own) huffman->next_chunk();
+    const Device& device = cuda && resident == nullptr ? *cuda : cpu_device();
+    return {device, planner, chunk, payload, huffman.get(), fpga ? &*fpga : nullptr};
+  }
+
+  void send_ahead(Bytes chunk, const std::shared_ptr<FpgaBatch>& batch) {
+    if (chunk.size() <= kFrameAlignment) return;
+    planned = coder_for(chunk, {}).estimate(exponent);
+    start = Start::planned;
+    if (planned) fpga->send_ahead(planned->plan, huffman.get(), chunk, batch);
+  }
+
+  Coded code_with(const ChunkCoder& coder) {
+    if (start == Start::planned) return planned ? coder.code(*planned) : Coded{};
+    return rate ? rate->code(coder, totals) : coder.code(exponent);
+  }
+
   Coded code(Bytes chunk, MutableBytes frame, ResidentMessage* resident = nullptr) {
     if (chunk.size() <= kFrameAlignment) return {};
     // A coded frame must be shorter than a stored one.
     const size_t room = round_up(chunk.size(), kFrameAlignment) - kFrameAlignment;
-    if (start != Start::studied) planner.look_at(chunk, resident);
-    if (huffman && start == Start::own) huffman->next_chunk();
-    const Device& device = cuda && resident == nullptr ? *cuda : cpu_device();
-    const ChunkCoder coder{device, planner, chunk, frame.subspan(kFrameHeaderBytes, room),
-                           huffman.get()};
-    const Coded coded = rate ? rate->code(coder, totals) : coder.code(exponent);
+    const ChunkCoder coder = coder_for(chunk, frame.subspan(kFrameHeaderBytes, room), resident);
+    Coded coded = code_with(coder);
     if (coded.bytes == 0) return coded;
     const bool on_gpu =
         resident != nullptr ? resident->write(coded.plan, coder.payload) : cuda && !cuda->failed();
-    if (on_gpu) totals.cuda_bytes += chunk.size();
+    if (on_gpu) coded.device = DeviceKind::cuda;
+    if (fpga) coded.device = fpga->last_device();
     return coded;
   }
 
@@ -124,6 +145,7 @@ struct Encoder::State {
     last_frame = frame;
     totals.raw_bytes += frame.raw_bytes;
     totals.frame_bytes += frame.frame_bytes;
+    totals.offloaded += frame.offloaded;
     totals.largest_bound = std::max(totals.largest_bound, frame.largest_bound);
     totals.largest_error = std::max(totals.largest_error, frame.largest_error);
     totals.over_ratio = rate && rate->exceeded(totals);
@@ -138,7 +160,9 @@ struct Encoder::State {
     if (huffman) header.pack.predictor = {0, 0};
     seal_frame(header, stored ? chunk.size() : coded.bytes, frame);
     const double error = verify ? verify_frame(frame, chunk, pwrel) : 0;
-    count({header.raw_bytes, header.frame_bytes, header.bound, error});
+    EncodeTotals made{header.raw_bytes, header.frame_bytes, header.bound, error};
+    if (coded.device != DeviceKind::cpu) made.offloaded[coded.device] = chunk.size();
+    count(made);
     return header.frame_bytes;
   }
 };
@@ -205,6 +229,10 @@ void Encoder::take_back(const Encoder& helper) {
   const EncodeTotals& frame = helper.state_->last_frame;
   state_->handed_bytes -= frame.raw_bytes;
   in_default_fp_environment([&] { state_->count(frame); });
+}
+
+void Encoder::send_ahead(Bytes chunk, const std::shared_ptr<FpgaBatch>& batch) {
+  in_default_fp_environment([&] { state_->send_ahead(chunk, batch); });
 }
 
 FrameInfo decode_frame(Bytes bytes, MutableBytes out) {

@@ -9,6 +9,7 @@
 
 #include "config/choices.h"
 #include "config/mode.h"
+#include "engine/device_bytes.h"
 #include "engine/frame.h"
 #include "engine/range.h"
 
@@ -49,17 +50,16 @@ struct EncodeTotals {
   double largest_bound = 0;
   double largest_error = 0;  // measured only with Coding::verify
   bool over_ratio = false;   // exact values or the bound needed more than ratio:N allows
-  uint64_t cuda_bytes = 0;   // the raw bytes that a GPU coded; the CPU coded the others
+  DeviceBytes offloaded{};   // the CPU coded the other raw bytes
 
-  [[nodiscard]] DeviceKind device() const {
-    return cuda_bytes > 0 ? DeviceKind::cuda : DeviceKind::cpu;
-  }
+  [[nodiscard]] DeviceKind device() const { return offloaded.device(); }
 };
 
 // Gives a message's bytes from `offset` on, as many as `scratch` holds: in `scratch`, or where they
 // already lie.
 using ChunkSource = std::function<Bytes(uint64_t offset, MutableBytes scratch)>;
 
+class FpgaBatch;
 class ResidentMessage;
 
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.
@@ -94,6 +94,10 @@ class Encoder {
   void hand_over(Bytes chunk, Encoder& helper);
   void take_back(const Encoder& helper);
 
+  // For FpgaEncoder. Plans the chunk that was handed over, and adds it to a batch if the card can
+  // code it. Once the batch has been started, encode() picks up the result.
+  void send_ahead(Bytes chunk, const std::shared_ptr<FpgaBatch>& batch);
+
  private:
   struct State;
   std::unique_ptr<State> state_;
@@ -104,7 +108,7 @@ class Encoder {
 FrameInfo decode_frame(Bytes bytes, MutableBytes out);
 
 // The bound that huffman may use in full, with any step; or 0. Under ratio:N the size sets the
-// step.
+// step, and an FPGA has only powers of two.
 double free_bound(const Coding& coding);
 
 }  // namespace sluice

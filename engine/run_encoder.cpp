@@ -70,7 +70,7 @@ Bytes RunEncoder::next() {
   const FrameInfo info = read_frame_header(waiting_);
   totals_.raw_bytes += info.raw_bytes;
   totals_.frame_bytes += info.frame_bytes;
-  totals_.cuda_bytes += cpu_ ? 0 : info.raw_bytes;
+  totals_.offloaded[DeviceKind::cuda] += cpu_ ? 0 : info.raw_bytes;
   totals_.largest_bound = std::max(totals_.largest_bound, info.bound);
   const Bytes frame = waiting_.first(info.frame_bytes);
   waiting_ = waiting_.subspan(info.frame_bytes);

@@ -55,7 +55,8 @@ SLUICE_API sluice_status sluice_set_shape(sluice_context* context, const uint64_
 SLUICE_API sluice_status sluice_set_checksum(sluice_context* context, int enabled);
 
 /* Takes the words of SLUICE_DEVICE. Under "auto", the default, a GPU codes if it holds the input or
- * the output, and else the CPU. Fails if a device that is named is absent. */
+ * the output, and else the CPU. "fpga" reads SLUICE_XCLBIN and SLUICE_FPGA_TIMEOUT from the
+ * environment. Fails if a device that is named is absent. */
 SLUICE_API sluice_status sluice_set_device(sluice_context* context, const char* device);
 
 /* Takes the words of SLUICE_CODEC. Here "auto", the default, means "pack". */

@@ -112,7 +112,7 @@ void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes
   }
   if (decoders.workers) decoders.workers->finish_all();
   decoders.reader.flush();
-  totals_.cuda_bytes += decoders.reader.cuda_bytes();
+  totals_.offloaded += decoders.reader.offloaded();
 }
 
 // One for each extent; of no bytes where the frame is at hand.
@@ -130,10 +130,10 @@ void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Deco
   from += extent.skip;
   if (from == 0 && out.size() >= kChunkBytes &&
       load(extent.frame, decoders.ahead.find(extent.frame)).raw_bytes == out.size()) {
-    decode_loaded(out, &decoders);
+    decode_loaded(out, decoders);
     return;
   }
-  const Buffer& bytes = decoded(extent.frame, decoders.ahead);
+  const Buffer& bytes = decoded(extent.frame, decoders);
   if (from + out.size() > bytes.size()) {
     throw_damaged(storage_, "the index asks for more than a frame holds");
   }
@@ -142,11 +142,11 @@ void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Deco
   std::memcpy(out.data(), bytes.data() + from, out.size());
 }
 
-const Buffer& Assembler::decoded(const Reference& frame, const ReadAhead& ahead) {
+const Buffer& Assembler::decoded(const Reference& frame, Decoders& decoders) {
   if (const Buffer* known = cache_.find(frame)) return *known;
   Buffer bytes = cache_.take_spare();
-  bytes.resize(load(frame, ahead.find(frame)).raw_bytes);
-  decode_loaded(bytes);
+  bytes.resize(load(frame, decoders.ahead.find(frame)).raw_bytes);
+  count(decoders.reader.decode_now(loaded_, bytes));
   return cache_.add(frame, std::move(bytes));
 }
 
@@ -163,15 +163,17 @@ FrameInfo Assembler::load(const Reference& frame, Bytes read_ahead) {
   return info;
 }
 
-void Assembler::decode_loaded(MutableBytes out, Decoders* decoders) {
+void Assembler::decode_loaded(MutableBytes out, Decoders& decoders) {
   const FrameInfo info = read_frame_header(loaded_);
-  if (decoders == nullptr) {
-    decode_frame(loaded_, out);
-  } else if (!decoders->workers) {
-    decoders->reader.decode(loaded_, out);
+  if (decoders.workers) {
+    decoders.workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
   } else {
-    decoders->workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
+    decoders.reader.decode(loaded_, out);
   }
+  count(info);
+}
+
+void Assembler::count(const FrameInfo& info) {
   totals_.raw_bytes += info.raw_bytes;
   totals_.frame_bytes += info.frame_bytes;
   totals_.largest_bound = std::max(totals_.largest_bound, info.bound);

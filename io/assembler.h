@@ -43,8 +43,9 @@ class Assembler {
 
   std::vector<Reference> frames_to_fetch(std::span<const Extent> extents);
   void copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders);
-  const Buffer& decoded(const Reference& frame, const ReadAhead& ahead);
-  void decode_loaded(MutableBytes out, Decoders* decoders = nullptr);
+  const Buffer& decoded(const Reference& frame, Decoders& decoders);
+  void decode_loaded(MutableBytes out, Decoders& decoders);
+  void count(const FrameInfo& info);
 
   const Storage& storage_;
   unsigned threads_;

@@ -10,11 +10,11 @@ namespace sluice::io {
 struct Reader::State {
   static constexpr uint64_t kMostCachedBytes = uint64_t{256} << 20;
 
-  State(const Storage& storage, unsigned threads, bool on_gpu)
+  State(const Storage& storage, unsigned threads, DeviceKind decoder)
       : header(read_header(storage)),
         contents(parse_chain(storage, header, read_chain(storage, header))),
         assembler(storage, threads, kMostCachedBytes),
-        device(on_gpu ? DeviceKind::cuda : DeviceKind::automatic) {}
+        device(decoder) {}
 
   Header header;
   Contents contents;
@@ -24,8 +24,8 @@ struct Reader::State {
 
 bool is_compressed(const Storage& storage) { return has_header(storage); }
 
-Reader::Reader(const Storage& storage, unsigned threads, bool on_gpu)
-    : state_(std::make_unique<State>(storage, threads, on_gpu)) {}
+Reader::Reader(const Storage& storage, unsigned threads, DeviceKind device)
+    : state_(std::make_unique<State>(storage, threads, device)) {}
 Reader::~Reader() = default;
 
 uint32_t Reader::version() const { return state_->header.version; }

@@ -21,8 +21,9 @@ bool is_compressed(const Storage& storage);
 class Reader {
  public:
   // The storage must outlive the reader. `threads`, as in Settings, share the frames of a read,
-  // unless they are decoded `on_gpu`.
-  explicit Reader(const Storage& storage, unsigned threads = 1, bool on_gpu = false);
+  // unless another `device` decodes them.
+  explicit Reader(const Storage& storage, unsigned threads = 1,
+                  DeviceKind device = DeviceKind::automatic);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
   ~Reader();

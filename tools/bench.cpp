@@ -9,7 +9,7 @@
 
 #include "config/error.h"
 #include "engine/buffers.h"
-#include "engine/device.h"
+#include "engine/fpga_device.h"
 #include "engine/workers.h"
 #include "tools/bench_cuda.h"
 #include "tools/commands.h"
@@ -63,7 +63,28 @@ class Workload {
     frame_bytes_ = BufferEncoder(coding_, values_).encode(frames_.bytes());
   }
 
-  void decode() { decode_buffer(frames(), decoded_.bytes(), DeviceKind::cpu, {}, coding_.threads); }
+  void decode() { decode_buffer(frames(), decoded_.bytes(), coding_.device, {}, coding_.threads); }
+
+  // Once, since a simulation takes long and its cycles do not vary. Its seconds would say nothing.
+  std::vector<Field> run_on_fpga(DeviceKind device) {
+    coding_.device = device;
+    const auto start = Clock::now();
+    encode();
+    const auto middle = Clock::now();
+    decode_buffer(frames(), decoded_.bytes(), device);
+    const std::chrono::duration<double, std::nano> encoding = middle - start;
+    const std::chrono::duration<double, std::nano> decoding = Clock::now() - middle;
+    const auto bytes = static_cast<double>(values_.size());
+    const FpgaWork work = FpgaDevice::work();
+    std::vector<Field> fields{{"encoded_bytes", work.encoded_bytes},
+                              {"encode_cycles", work.encode_cycles},
+                              {"decoded_bytes", work.decoded_bytes},
+                              {"decode_cycles", work.decode_cycles}};
+    if (device == DeviceKind::fpga_sim) return fields;
+    fields.push_back({"encode_gbs", bytes / encoding.count()});
+    fields.push_back({"decode_gbs", bytes / decoding.count()});
+    return fields;
+  }
 
   // Decodes over other bytes than the right ones, which copy() may have left there.
   Comparison check() {
@@ -144,6 +165,8 @@ Result bench(const ArrayOptions& options, const std::string& in) {
     workload.decode();
     array.coding.device = device;
     speeds = speeds_on_cuda(values.bytes(), array.coding, workload.frames(), workload.decoded());
+  } else if (is_fpga(device)) {
+    speeds = workload.run_on_fpga(device);
   } else {
     speeds = measure(workload, array.values.bytes);
   }

@@ -4,7 +4,7 @@
 
 #include "config/error.h"
 #include "engine/cuda.h"
-#include "engine/device.h"
+#include "engine/fpga_device.h"
 #include "engine/workers.h"
 #include "io/reader.h"
 #include "io/writer.h"
@@ -37,24 +37,22 @@ Range range_of(const InputFile& file, const Array& array) {
 }
 
 // A file opens on any machine, whichever device is named.
-bool decodes_on_gpu(DeviceKind device) {
-  if (device != DeviceKind::cuda) return false;
+DeviceKind decoder_for(DeviceKind asked) {
   try {
-    find_device(device);
-    return true;
+    return find_device(asked).kind();
   } catch (const Error& absence) {
     warn_of_handover(absence);
-    return false;
+    return DeviceKind::cpu;
   }
 }
 
 // With more than one thread, a block is written while the next is decoded.
 void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFile& output,
-              unsigned threads, bool on_gpu) {
+              unsigned threads, DeviceKind device) {
   constexpr size_t kMostBlocks = 64;
   Progress progress("decompressing", reader.size());
   const size_t for_threads = threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks);
-  ReadStep step(kBlockBytes * (on_gpu ? kMostBlocks : for_threads));
+  ReadStep step(kBlockBytes * (device == DeviceKind::cpu ? for_threads : kMostBlocks));
   std::array<std::vector<std::byte>, 2> blocks;
   Workers writer(std::min(threads, 2U));
   for (uint64_t done = 0, turn = 0; done < reader.size(); ++turn) {
@@ -135,29 +133,39 @@ Result compress(const ArrayOptions& options, const std::string& in, const std::s
                     "need more room",
                     ratio, mode.ratio));
   }
-  return {{{"type", std::string(name_of(array.coding.type))},
-           {"shape", array.coding.shape},
-           {"mode", to_string(mode)},
-           {"device", std::string(name_of(written.totals.device()))},
-           {"raw_bytes", file.size()},
-           {"stored_bytes", written.stored_bytes},
-           {"ratio", ratio},
-           {"largest_bound", written.totals.largest_bound}}};
+  Result result{{{"type", std::string(name_of(array.coding.type))},
+                 {"shape", array.coding.shape},
+                 {"mode", to_string(mode)},
+                 {"device", std::string(name_of(written.totals.device()))},
+                 {"raw_bytes", file.size()},
+                 {"stored_bytes", written.stored_bytes},
+                 {"ratio", ratio},
+                 {"largest_bound", written.totals.largest_bound}}};
+  if (is_fpga(array.coding.device)) {
+    result.fields.push_back({"fpga_bytes", written.totals.offloaded[array.coding.device]});
+    result.fields.push_back({"fpga_cycles", FpgaDevice::work().encode_cycles});
+  }
+  return result;
 }
 
 Result decompress(const std::string& in, const std::string& out, unsigned threads,
                   DeviceKind device) {
   const InputFile file(in);
-  const bool on_gpu = decodes_on_gpu(device);
-  io::Reader reader(file.storage(), threads, on_gpu);
+  device = decoder_for(device);
+  io::Reader reader(file.storage(), threads, device);
   const auto description = read_description(reader);
   OutputFile output(out, in);
   copy_out(reader, description ? description->swap : std::nullopt, output, threads_for(threads),
-           on_gpu);
+           device);
   output.commit();
-  return {{{"raw_bytes", reader.size()},
-           {"stored_bytes", file.size()},
-           {"ratio", ratio_of(reader.size(), file.size())}}};
+  Result result{{{"raw_bytes", reader.size()},
+                 {"stored_bytes", file.size()},
+                 {"ratio", ratio_of(reader.size(), file.size())}}};
+  if (is_fpga(device)) {
+    result.fields.push_back({"fpga_bytes", FpgaDevice::work().decoded_bytes});
+    result.fields.push_back({"fpga_cycles", FpgaDevice::work().decode_cycles});
+  }
+  return result;
 }
 
 }  // namespace sluice::tools

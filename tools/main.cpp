@@ -9,6 +9,7 @@
 
 #include "config/table.h"
 #include "config/text.h"
+#include "engine/fpga_device.h"
 #include "tools/build_facts.h"
 #include "tools/commands.h"
 #include "tools/model.h"
@@ -116,11 +117,18 @@ class CommandLine {
     command.add_option_function<std::string>(name, store, help);
   }
 
-  void add_array_options(CLI::App& command) {
-    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
-    for (const char* name : {"SLUICE_CODEC", "SLUICE_DEVICE", "SLUICE_FILL", "SLUICE_THREADS"}) {
+  void add_device_options(CLI::App& command) {
+    for (const char* name : {"SLUICE_DEVICE", "SLUICE_XCLBIN", "SLUICE_FPGA_TIMEOUT"}) {
       add_setting(command, *find_setting(name));
     }
+  }
+
+  void add_array_options(CLI::App& command) {
+    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
+    for (const char* name : {"SLUICE_CODEC", "SLUICE_FILL", "SLUICE_THREADS"}) {
+      add_setting(command, *find_setting(name));
+    }
+    add_device_options(command);
     add_parsed(command, "--type", type_, parse_choice<Type>,
                one_of(built_words<Type>()) + ". Default: from the header or the name.");
     add_parsed(command, "--shape", shape_, parse_shape, "AxBxC, slowest dimension first.");
@@ -141,7 +149,7 @@ class CommandLine {
       const Result result = decompress(in_, out_, settings.threads, settings.device);
       if (json_) show(result);
     });
-    add_setting(decompressing, *find_setting("SLUICE_DEVICE"));
+    add_device_options(decompressing);
     add_setting(decompressing, *find_setting("SLUICE_THREADS"));
     decompressing.add_option("IN", in_, "A compressed file.")->required();
     decompressing.add_option("OUT", out_, "The plain file, or - for standard output.")->required();
@@ -193,6 +201,7 @@ class CommandLine {
     environment.merge(sluice_environment());
     LoadedSettings loaded = as_usage([&] { return load_settings(environment); });
     for (const std::string& warning : loaded.warnings) warn(warning);
+    FpgaDevice::configure(loaded.settings);
     return loaded;
   }
 

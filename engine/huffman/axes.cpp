@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "engine/huffman/choices.h"
+#include "engine/huffman/lazy_words.h"
 #include "engine/huffman/loops.h"
 #include "engine/pack/word_sample.h"
 
@@ -14,12 +15,16 @@ namespace {
 uint32_t misfit(PaddedWords& padded, const Predictor& predictor, size_t runs, size_t first = 0) {
   const size_t count = padded.count();
   if (predictor.reach() > std::min<size_t>(count, UINT16_MAX)) return UINT32_MAX;
-  const uint32_t* words = padded.for_predictor(predictor) + first;
+  const uint32_t* words = padded.for_predictor(predictor);
   const size_t length = std::min(kRun, count - first);
+  std::array<size_t, kMostRuns> starts;
+  for (size_t run = 0; run < runs; ++run) {
+    starts[run] = first + pack::spread(run, runs, count - first - length);
+  }
+  padded.need(predictor, std::span(starts).first(runs), length);
   std::array<uint32_t, kRun * kMostRuns> residuals;
   for (size_t run = 0; run < runs; ++run) {
-    const size_t at = pack::spread(run, runs, count - first - length);
-    take_differences(predictor, words + at, length, &residuals[run * length]);
+    take_differences(predictor, words + starts[run], length, &residuals[run * length]);
   }
   return vectorised([&] {
     uint32_t total = 0;
@@ -58,6 +63,13 @@ size_t find_third_axis(PaddedWords& words, size_t lag, size_t row) {
 }
 
 }  // namespace
+
+PaddedWords::PaddedWords(LazyWords& lazy)
+    : lazy_(&lazy), words_(lazy.data()), count_(lazy.count()) {}
+
+void PaddedWords::need(const Predictor& predictor, std::span<const size_t> starts, size_t length) {
+  if (lazy_ != nullptr) lazy_->map_for(predictor, starts, length);
+}
 
 const uint32_t* PaddedWords::for_predictor(const Predictor& predictor) {
   const size_t reach = std::max(predictor.reach(), zeros_);

@@ -7,17 +7,24 @@
 
 namespace sluice::huffman {
 
+class LazyWords;
+
 // One stream of a chunk. It may write to the `count` words before the first.
 class PaddedWords {
  public:
   PaddedWords(uint32_t* words, size_t count) : words_(words), count_(count) {}
+  explicit PaddedWords(LazyWords& lazy);
 
   [[nodiscard]] size_t count() const { return count_; }
 
   // The words, with enough zeros before them for `predictor`, whose reach is at most count().
   const uint32_t* for_predictor(const Predictor& predictor);
 
+  // To be called before the differences of such runs are taken.
+  void need(const Predictor& predictor, std::span<const size_t> starts, size_t length);
+
  private:
+  LazyWords* lazy_ = nullptr;
   uint32_t* words_;
   size_t count_;
   size_t zeros_ = 0;

@@ -2,6 +2,7 @@
 
 #include "engine/huffman/choices.h"
 #include "engine/huffman/free_grid.h"
+#include "engine/huffman/lazy_words.h"
 #include "engine/huffman/loops.h"
 #include "engine/huffman/tile_writer.h"
 #include "engine/huffman/word_buffer.h"
@@ -214,6 +215,11 @@ Encoder::Choices Encoder::prepare(const pack::Plan& plan, Bytes chunk, MappedChu
 }
 
 Decisions Encoder::decide(const pack::Plan& plan, Bytes chunk) {
+  if (!studies_ && pack::streams_of(plan.mapping) == 1) {
+    LazyWords lazy(plan, chunk);
+    PaddedWords words(lazy);
+    return {axes_.choose(words, plan.predictor), books_.built()};
+  }
   MappedChunk mapped(plan, chunk);
   const Predictor predictor = prepare(plan, chunk, mapped).predictor;
   return {predictor, books_.built()};

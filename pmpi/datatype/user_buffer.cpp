@@ -71,7 +71,7 @@ FrameInfo UserBuffer::decode(FrameReader& reader, uint64_t offset, Bytes frame) 
     return reader.decode(frame, {address(offset), raw_bytes});
   }
   const Buffer scratch(kChunkBytes);
-  const FrameInfo info = decode_frame(frame, scratch.first(kChunkBytes));
+  const FrameInfo info = reader.decode_now(frame, scratch.first(kChunkBytes));
   write(offset, scratch.first(std::min(raw_bytes, room)));
   return info;
 }

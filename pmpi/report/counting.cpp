@@ -84,7 +84,9 @@ void count_coded(Family family, const EncodeTotals& coded, uint64_t wire_bytes) 
   Sums::Calls& calls = totals.sums.families[static_cast<size_t>(family)];
   add(calls.raw_bytes, coded.raw_bytes);
   add(calls.wire_bytes, wire_bytes);
-  add(totals.sums.cuda_bytes, coded.cuda_bytes);
+  for (const DeviceKind kind : kAccelerators) {
+    if (coded.offloaded[kind] > 0) add(totals.sums.offloaded[kind], coded.offloaded[kind]);
+  }
   if (coded.over_ratio) add(totals.sums.over_ratio_bytes, coded.raw_bytes);
   const std::lock_guard hold(totals_mutex);
   totals.largest_bound = std::max(totals.largest_bound, coded.largest_bound);
@@ -112,6 +114,7 @@ void note(std::string_view sentence) {
 
 void write(MPI_Comm world) {
   if (!enabled) return;
+  totals.sums.fpga = FpgaDevice::work();
   merge(world);
   if (job.rank != 0) return;
   const std::string& place = settings().report;

@@ -39,6 +39,16 @@ Sums::Calls sum_of(const Sums& sums, size_t families) {
   return all;
 }
 
+uint64_t cpu_bytes(const Sums& sums) {
+  uint64_t bytes = sum_of(sums, kFamilies).raw_bytes;
+  for (const DeviceKind kind : kAccelerators) bytes -= sums.offloaded[kind];
+  return bytes;
+}
+
+bool mentions_fpga(const Sums& sums) {
+  return is_fpga(settings().device) || sums.fpga.encode_cycles + sums.fpga.decode_cycles > 0;
+}
+
 std::string estimated_mode(size_t index) {
   return index < kEstimatedModes.size() ? to_string(kEstimatedModes[index]) : "as set";
 }
@@ -69,6 +79,17 @@ std::string calls_table(const Sums& sums) {
   }
   row("all", sum_of(sums, kFamilies));
   return text;
+}
+
+std::string fpga_text(const Sums& sums) {
+  if (!mentions_fpga(sums)) return {};
+  const FpgaWork& work = sums.fpga;
+  const bool simulated =
+      settings().device == DeviceKind::fpga_sim || sums.offloaded[DeviceKind::fpga_sim] > 0;
+  return fmt::format(
+      "  The {}FPGA encoded {} in {} cycles and decoded {} in {}; {} went to the CPU.\n",
+      simulated ? "simulated " : "", size_text(work.encoded_bytes), work.encode_cycles,
+      size_text(work.decoded_bytes), work.decode_cycles, size_text(cpu_bytes(sums)));
 }
 
 std::string estimates_table(const Sums& sums) {
@@ -102,8 +123,17 @@ std::string as_json(const Totals& totals) {
   }
   for (size_t i = 0; i < kSkips; ++i)
     json["skipped"][std::string(kReasons[i].key)] = sums.skipped[i];
-  json["devices"]["cpu"] = all.raw_bytes - sums.cuda_bytes;
-  if (sums.cuda_bytes > 0) json["devices"]["cuda"] = sums.cuda_bytes;
+  json["devices"]["cpu"] = cpu_bytes(sums);
+  for (const DeviceKind kind : kAccelerators) {
+    if (sums.offloaded[kind] > 0)
+      json["devices"][std::string(name_of(kind))] = sums.offloaded[kind];
+  }
+  if (mentions_fpga(sums)) {
+    json["fpga"] = {{"encoded_bytes", sums.fpga.encoded_bytes},
+                    {"encode_cycles", sums.fpga.encode_cycles},
+                    {"decoded_bytes", sums.fpga.decoded_bytes},
+                    {"decode_cycles", sums.fpga.decode_cycles}};
+  }
   json["transports"][std::string(name_of(settings().transport))] = messages.wire_bytes;
   json["largest_bound"] = totals.largest_bound;
   if (settings().verify) json["largest_error"] = totals.largest_error;
@@ -131,7 +161,7 @@ std::string as_table(const Totals& totals) {
   if (job.hosts.link.bytes_per_second > 0) {
     text += fmt::format(", link {:.3g} Gb/s", job.hosts.link.bytes_per_second * 8e-9);
   }
-  text += '\n' + calls_table(sums) + estimates_table(sums);
+  text += '\n' + calls_table(sums) + estimates_table(sums) + fpga_text(sums);
   if (sum_of(sums, kFamilies).raw_bytes == 0) text += "  Nothing was compressed.\n";
   for (size_t i = 0; i < kSkips; ++i) {
     if (sums.skipped[i] == 0) continue;

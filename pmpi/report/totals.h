@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/fpga_device.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi::report {
@@ -28,7 +29,8 @@ struct Sums {
   std::array<uint64_t, kSkips> skipped;
   std::array<Estimate, kEstimatedModes.size() + 1> estimates;
   uint64_t over_ratio_bytes;
-  uint64_t cuda_bytes;
+  DeviceBytes offloaded;
+  FpgaWork fpga;
 };
 
 struct Totals {

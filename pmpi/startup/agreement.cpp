@@ -5,7 +5,7 @@
 #include <array>
 
 #include "config/error.h"
-#include "engine/device.h"
+#include "engine/fpga_device.h"
 #include "pmpi/job.h"
 
 namespace sluice::pmpi {
@@ -38,6 +38,7 @@ std::string first_difference(const Settings& settings, MPI_Comm comm) {
 RankSettings read_rank_settings() {
   try {
     LoadedSettings loaded = load_settings();
+    FpgaDevice::configure(loaded.settings);
     find_device(loaded.settings.device);
     return {std::move(loaded), {}};
   } catch (const Error& error) {

@@ -7,6 +7,7 @@
 #include "config/error.h"
 #include "engine/header.h"
 #include "engine/huffman/book_building.h"
+#include "engine/huffman/encoder.h"
 #include "engine/huffman/layout.h"
 #include "engine/huffman/lists.h"
 #include "engine/sample.h"
@@ -255,6 +256,36 @@ TEST(Huffman, EveryTargetGivesTheSameBytes) {
       EXPECT_EQ(decode(frames), decoded) << seed << " " << target;
     }
     force_cpu_target(cpu_targets().front());
+  }
+}
+
+template <class Real>
+void expect_decisions_of_encode(Random& random) {
+  const size_t count = random() % 2 == 0 ? kChunkBytes / sizeof(Real) : 1 + random() % 9000;
+  const Buffer chunk = bytes_of(random_field<Real>(random, count));
+  pack::Plan plan{{pack::grid_for(kTypeOf<Real>, false), {1, 150}, -4}};
+  plan.coarse_tiles = random() % 3;
+  huffman::Encoder encoder({}, 1, 0);
+  Buffer payload(4 * kChunkBytes);
+  for (int round = 0; round < 2; ++round) {  // only the first is studied
+    encoder.next_chunk();
+    // Leaves other words in the scratch memory.
+    huffman::Encoder({}, 1, 0).encode({}, chunk, {});
+    const huffman::Decisions decided = encoder.decide(plan, chunk);
+    const size_t bytes = round_up(encoder.encode(plan, chunk, payload).bytes, kFrameAlignment);
+    const Layout layout = huffman::read_layout(plan.mapping, chunk.size(), {payload.data(), bytes});
+    EXPECT_EQ(decided.predictor.distances, layout.predictor.distances);
+    if (layout.carried != huffman::Lengths{}) {
+      EXPECT_EQ(decided.built, layout.carried);
+    }
+  }
+}
+
+TEST(Huffman, DecidesFromASampleAsFromTheWholeChunk) {
+  Random random(8);
+  for (int round = 0; round < 40; ++round) {
+    expect_decisions_of_encode<float>(random);
+    expect_decisions_of_encode<double>(random);
   }
 }
 

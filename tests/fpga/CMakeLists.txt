@@ -9,6 +9,7 @@ if(NOT SLUICE_SIMULATES)
 endif()
 
 add_subdirectory(card)
+add_subdirectory(host)
 
 sluice_verilate(stream_model sluice_stream)
 add_library(stream_bench STATIC stream_bench.cpp)

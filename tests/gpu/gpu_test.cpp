@@ -91,7 +91,7 @@ double expect_as_on_cpu(Coding coding, const Buffer& message, const Route& route
   EXPECT_EQ(encoder.totals().frame_bytes, expected.totals.frame_bytes);
   EXPECT_EQ(encoder.totals().largest_bound, expected.totals.largest_bound);
   if (coding.mode.ratio == 0) {
-    EXPECT_EQ(encoder.totals().cuda_bytes, message.size());
+    EXPECT_EQ(encoder.totals().offloaded[DeviceKind::cuda], message.size());
   }
   const Memory decoded(message.size(), route.values, route.values_skew);
   EXPECT_EQ(decode_buffer(frames.bytes(), decoded.bytes(), DeviceKind::cuda), DeviceKind::cuda);
@@ -210,7 +210,7 @@ TEST(Gpu, CodesChunkByChunkForAnEncoder) {
     const Encoded on_gpu =
         encode({.type = Type::f32, .mode = mode, .device = DeviceKind::cuda}, message);
     EXPECT_TRUE(same(on_gpu.frames, on_cpu.frames));
-    EXPECT_EQ(on_gpu.totals.cuda_bytes, message.size());
+    EXPECT_EQ(on_gpu.totals.offloaded[DeviceKind::cuda], message.size());
     EXPECT_EQ(on_cpu.totals.device(), DeviceKind::cpu);
   }
   EXPECT_GE(expect_as_on_cpu({.type = Type::f32, .mode = {.ratio = 7}}, message), 7);
@@ -309,7 +309,7 @@ TEST(Gpu, KeepsUnprovenKernelsFromAuto) {
     BufferEncoder encoder(made.coding, values.bytes());
     encoder.encode(frames);
     EXPECT_TRUE(same(frames, expected));
-    EXPECT_EQ(encoder.totals().cuda_bytes, 0);
+    EXPECT_EQ(encoder.totals().offloaded[DeviceKind::cuda], 0);
     EXPECT_EQ(decode_buffer(frames, values.bytes()), DeviceKind::cpu);
     EXPECT_TRUE(same(values.fetch(), decode(expected)));
   }
@@ -341,7 +341,7 @@ TEST(Gpu, LeavesValuesInPlaceUnderARatio) {
     BufferEncoder encoder(coding, values.bytes());
     encoder.encode(frames);
     EXPECT_TRUE(same(frames, expected));
-    return encoder.totals().cuda_bytes;
+    return encoder.totals().offloaded[DeviceKind::cuda];
   };
   constexpr int kPlenty = 1000;
   emulated()->copies = 0;
@@ -496,7 +496,7 @@ TEST(Gpu, HandsOverToTheCpuWithOneWarning) {
   BufferEncoder encoder(kLossyOnGpu, values.bytes());
   encoder.encode(frames.bytes().subspan(encoder.encode(frames.bytes(), 1)));
   EXPECT_TRUE(same(frames.fetch(), expected.frames));
-  EXPECT_EQ(encoder.totals().cuda_bytes, kChunkBytes);
+  EXPECT_EQ(encoder.totals().offloaded[DeviceKind::cuda], kChunkBytes);
 
   // Launches keep failing, since earlier tests may have left contexts that need no more memory.
   emulated()->out_of_memory = true;

@@ -191,7 +191,7 @@ TEST(GpuHuffmanDecoder, ReadsFilesInRunsOfFrames) {
   auto* emulated =
       static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
   if (emulated != nullptr) emulated->copies = 0;
-  EXPECT_EQ(io::Reader(storage, 1, true).read(0, values), values.size());
+  EXPECT_EQ(io::Reader(storage, 1, DeviceKind::cuda).read(0, values), values.size());
   EXPECT_TRUE(values == expected);
   if (emulated == nullptr) return;
   EXPECT_EQ(emulated->copies, 4) << "two runs, each copied in and out";

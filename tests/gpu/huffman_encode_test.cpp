@@ -52,7 +52,7 @@ Buffer expect_as_on_cpu(Coding coding, const Buffer& message, size_t run = SIZE_
   coding.codec = Codec::huffman;
   const Encoded made = encode_on(DeviceKind::cuda, coding, message, run);
   expect_same(made, encode(coding, message));
-  EXPECT_EQ(made.totals.cuda_bytes, message.size());
+  EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], message.size());
   return made.frames;
 }
 
@@ -184,7 +184,7 @@ TEST(GpuHuffmanEncoder, IsNotChosenByAuto) {
   const Buffer message = odd_walk("5");
   const Encoded made = encode_on(DeviceKind::automatic, kWalk, message);
   expect_same(made, encode(kWalk, message));
-  EXPECT_EQ(made.totals.cuda_bytes, 0U);
+  EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], 0U);
 }
 
 TEST(GpuHuffmanEncoder, HandsOverToTheCpu) {
@@ -194,7 +194,7 @@ TEST(GpuHuffmanEncoder, HandsOverToTheCpu) {
   const Encoded made = encode_on(DeviceKind::cuda, kWalk, message, 1);
   emulation()->launches_left = -1;
   expect_same(made, encode(kWalk, message));
-  EXPECT_EQ(made.totals.cuda_bytes, kChunkBytes);
+  EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], kChunkBytes);
 }
 
 TEST(GpuHuffmanEncoder, GivesFramesOneByOneAlsoAfterAFailure) {
@@ -213,7 +213,8 @@ TEST(GpuHuffmanEncoder, GivesFramesOneByOneAlsoAfterAFailure) {
   }
   if (emulation() != nullptr) emulation()->launches_left = -1;
   expect_same({frames, encoder.totals()}, encode(kWalk, message));
-  EXPECT_EQ(encoder.totals().cuda_bytes, (emulation() != nullptr ? 64 : 66) * kChunkBytes);
+  EXPECT_EQ(encoder.totals().offloaded[DeviceKind::cuda],
+            (emulation() != nullptr ? 64 : 66) * kChunkBytes);
 }
 
 }  // namespace

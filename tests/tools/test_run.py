@@ -94,7 +94,7 @@ class Run(CommandTest):
         self.refused(2, "--min-bytes", "run", "--min-bytes", "lots", "--", "touch", "x")
         self.refused(2, "SLUICE_MODE", "run", "--", "touch", "x", env={"SLUICE_MODE": "fast"})
         self.refused(2, "no option --mdoe", "run", "--mdoe", "off", "--", "touch", "x")
-        self.refused(1, "does not have", "run", "--device", "fpga", "--", "touch", "x")
+        self.refused(1, "does not have", "run", "--transport", "ofi", "--", "touch", "x")
         self.refused(2, "give a launcher", "run", "--")
         self.refused(1, "cannot run absent", "run", "--", "absent")
 
@@ -127,7 +127,7 @@ class Info(CommandTest):
         self.assertEqual(info["libraries"]["openmpi"]["available"], bool(OPEN_MPI))
         self.assertTrue(info["devices"]["cpu"]["available"])
         self.assertIn(info["vector_path"], info["vector_paths"])
-        self.assertRegex(self.sluice("info").stdout, "fpga +absent +this build does not have it")
+        self.assertRegex(self.sluice("info").stdout, "fpga +absent +fpga cannot be used: ")
         self.assertRegex(
             self.sluice("info").stdout, "cuda +(yes +\\S|absent +cuda cannot be used: \\S)"
         )
