@@ -54,7 +54,7 @@ package list_coder_pkg;
       0: return LongestWord;
       1: return number_bits > 16 ? 2 * LongestWord : LongestWord;
       2: return number_bits > 16 ? 128 : 63;
-      3: return number_bits > 16 ? 255 : 128;
+      3: return number_bits > 16 ? 191 : 127;
       default: return 320;
     endcase
   endfunction

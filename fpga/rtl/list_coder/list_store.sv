@@ -34,7 +34,7 @@ module list_store
 
   // First a string is moved to its place within a bank's word.
   logic [15:0] list_bits_d, list_bits_q;
-  logic [Banks-1:0][63:0] shifted_q;
+  logic [Banks-1:0][63:0] shifted;
   bank_t filled_q;  // words that it completes
   logic valid_q, last_q, partial_q, has_room_q, lists_ready, writes;
   list_t written_q;
@@ -43,11 +43,22 @@ module list_store
   assign in_ready_o = has_room_q && lists_ready;
   assign writes = valid_q && in_ready_o;
 
+  string_shifter #(
+      .InBits(StringBits),
+      .OutBits(64 * Banks),
+      .ShiftBits(6)
+  ) u_shifter (
+      .clk_i,
+      .enable_i(in_ready_o),
+      .string_i,
+      .shift_i (list_bits_q[5:0]),
+      .string_o(shifted)
+  );
+
   always_ff @(posedge clk_i) begin
     if (in_ready_o) begin
       valid_q <= in_valid_i;
       last_q <= tag_i.last;
-      shifted_q <= (64 * Banks)'(string_i) << list_bits_q[5:0];
       filled_q <= bank_t'(list_bits_d[15:6] - list_bits_q[15:6]);
       partial_q <= list_bits_d[5:0] != 0;
       written_q <= '{choice: tag_i.choice, bytes: 13'((list_bits_d + 16'd7) >> 3)};
@@ -67,7 +78,7 @@ module list_store
   logic wraps;
 
   always_comb begin
-    words = shifted_q;
+    words = shifted;
     words[0] |= unfinished_q;
     wraps  = 4'(bank_q) + 4'(filled_q) >= 4'(Banks);
     bank_d = bank_q + filled_q - (wraps ? bank_t'(Banks) : '0);
@@ -90,7 +101,7 @@ module list_store
   list_t list;
   logic has_list, moves, reads, ends;
   logic [12:0] read_bytes_q, left;
-  logic [Banks-1:0][63:0] row;
+  logic [Banks-1:0][63:0] row_q;
 
   fifo #(
       .T(list_t),
@@ -111,28 +122,28 @@ module list_store
   assign left = list.bytes - read_bytes_q;
   assign ends = left <= 13'(RowBytes);
 
+  // A rotation by the bank, in two steps of a LUT each.
+  logic [63:0] turned[Banks];
+
   for (genvar bank = 0; bank < Banks; bank++) begin : g_bank
-    logic [63:0] word;
+    logic [63:0] word, memory_q[Rows];
+    row_t written_row;
+
+    assign written_row  = write_row_q + row_t'(bank_t'(bank) < bank_q);
+    assign turned[bank] = bank_q[0] ? words[(bank+Banks-1)%Banks] : words[bank];
 
     always_comb begin
-      word = words[bank];
-      for (int first = 1; first < Banks; first++) begin
-        if (bank_q == bank_t'(first)) word = words[(bank+Banks-first)%Banks];
+      word = turned[bank];
+      for (int first = 2; first < Banks; first += 2) begin
+        if (bank_q >> 1 == bank_t'(first / 2)) word = turned[(bank+Banks-first)%Banks];
       end
     end
 
-    ram #(
-        .Width(64),
-        .Depth(Rows)
-    ) u_ram (
-        .clk_i,
-        .write_i(writes),
-        .write_address_i(write_row_q + row_t'(bank_t'(bank) < bank_q)),
-        .data_i(word),
-        .read_i(moves),
-        .read_address_i(read_row_q),
-        .data_o(row[bank])
-    );
+    // Banks past a list's end may hold an earlier list. The RAM's output reset clears them.
+    always_ff @(posedge clk_i) begin
+      if (writes) memory_q[written_row] <= word;
+      if (moves) row_q[bank] <= left > 13'(8 * bank) ? memory_q[read_row_q] : '0;
+    end
   end
 
   logic [8*HeadBytes-1:0] head_q;
@@ -158,12 +169,6 @@ module list_store
     end
   end
 
-  always_comb begin
-    out_o = '{data: beat_t'(row) | beat_t'(head_q), bytes: bytes_q, last: ends_q};
-    // Banks past a list's end may hold an earlier list.
-    for (int bank = 1; bank < Banks; bank++) begin
-      if (bytes_q <= 7'(8 * bank)) out_o.data[64*bank+:64] = '0;
-    end
-  end
+  assign out_o = '{data: beat_t'(row_q) | beat_t'(head_q), bytes: bytes_q, last: ends_q};
 
 endmodule

@@ -41,8 +41,10 @@ module word_joiner
     end
   end
 
-  logic [Levels:0] tree_valid_q;
-  beat_tag_t [Levels:0] tree_tag_q;
+  localparam int Stages = 2 * Levels;  // after the leaves
+
+  logic [Stages:0] tree_valid_q;
+  beat_tag_t [Stages:0] tree_tag_q;
 
   assign whole = passes[CoderLanes-1];
   assign moves = !out_valid_o || out_ready_i;
@@ -59,8 +61,8 @@ module word_joiner
       passed_q <= passed_q | passes;
     end
     if (moves) begin
-      tree_valid_q <= {tree_valid_q[Levels-1:0], valid_q};
-      tree_tag_q   <= {tree_tag_q[Levels-1:0], tag_q.choice, tag_q.last && whole};
+      tree_valid_q <= {tree_valid_q[Stages-1:0], valid_q};
+      tree_tag_q   <= {tree_tag_q[Stages-1:0], tag_q.choice, tag_q.last && whole};
     end
     if (!rst_ni) begin
       valid_q <= 1'b0;
@@ -93,18 +95,36 @@ module word_joiner
           else if (moves) {string_q, count_q} <= {words_q[n], bits_q[n]};
         end
       end else begin : g_join
+        localparam int HalfWidth = joined_bits(NumberBits, level - 1);
+
+        logic [HalfWidth-1:0] low_q;
+        logic [Width-1:0] high;
+        logic [CountBits-1:0] both_q;
+
         assign sum = {1'b0, g_level[level-1].g_node[2*n].sum}
             + {1'b0, g_level[level-1].g_node[2*n+1].sum};
         assign fits = g_level[level-1].g_node[2*n].fits && g_level[level-1].g_node[2*n+1].fits
             && sum <= (6 + level)'(Width);
 
+        string_shifter #(
+            .InBits(HalfWidth),
+            .OutBits(Width),
+            .ShiftBits($clog2(HalfWidth + 1))
+        ) u_shifter (
+            .clk_i,
+            .enable_i(moves),
+            .string_i(g_level[level-1].g_node[2*n+1].string_q),
+            .shift_i (g_level[level-1].g_node[2*n].count_q),
+            .string_o(high)
+        );
+
         always_ff @(posedge clk_i) begin
           if (moves) begin
-            string_q <= Width'(g_level[level-1].g_node[2*n].string_q)
-                | Width'(g_level[level-1].g_node[2*n+1].string_q)
-                << g_level[level-1].g_node[2*n].count_q;
-            count_q <= CountBits'(g_level[level-1].g_node[2*n].count_q)
+            low_q <= g_level[level-1].g_node[2*n].string_q;
+            both_q <= CountBits'(g_level[level-1].g_node[2*n].count_q)
                 + CountBits'(g_level[level-1].g_node[2*n+1].count_q);
+            string_q <= Width'(low_q) | high;
+            count_q <= both_q;
           end
         end
       end
@@ -113,7 +133,7 @@ module word_joiner
 
   assign string_o = g_level[Levels].g_node[0].string_q;
   assign bits_o = 9'(g_level[Levels].g_node[0].count_q);
-  assign tag_o = tree_tag_q[Levels];
-  assign out_valid_o = tree_valid_q[Levels];
+  assign tag_o = tree_tag_q[Stages];
+  assign out_valid_o = tree_valid_q[Stages];
 
 endmodule
