@@ -64,7 +64,8 @@ TEST(FpgaDevice, TriesAWiderMappingForValuesThatTheSampleMissed) {
   const Buffer message = bytes_of(values);
   const uint64_t before = FpgaDevice::work().encoded_bytes;
   expect_cpu_frames({.type = Type::f32, .mode = kBound}, message);
-  EXPECT_EQ(FpgaDevice::work().encoded_bytes - before, 2 * message.size());
+  // The grid, then the bits, and the grid again since it was the shorter.
+  EXPECT_EQ(FpgaDevice::work().encoded_bytes - before, 3 * message.size());
 }
 
 TEST(FpgaDevice, RoundsHuffmanToAPowerOfTwo) {
