@@ -274,6 +274,23 @@ class Checks(FileTest):
         self.assertGreater(huffman["ratio"], on_gpu["ratio"])
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
+    def test_on_an_fpga(self):
+        self.values[:3000].tofile("short.f32")
+        words = ["--codec=pack", "--mode", "abs:0.125", "short.f32"]
+        self.refused(1, "fpga cannot be used", "compress", "--device", "fpga", *words, "x")
+        if not self.json("info")["devices"]["fpga-sim"]["available"]:
+            self.skipTest("this build has no simulator")
+        simulated = self.json("compress", "--device", "fpga-sim", *words, "sim")
+        self.assertEqual((simulated["device"], simulated["fpga_bytes"]), ("fpga-sim", 12000))
+        self.assertGreater(simulated["fpga_cycles"], 12000 / 64)
+        self.sluice("compress", *words, "cpu")
+        self.assertEqual(Path("sim").read_bytes(), Path("cpu").read_bytes())
+        decoded = self.json("decompress", "--device", "fpga-sim", "sim", "sim.f32")
+        self.assertEqual(decoded["fpga_bytes"], 12000)
+        self.sluice("decompress", "cpu", "cpu.f32")
+        self.assertEqual(Path("sim.f32").read_bytes(), Path("cpu.f32").read_bytes())
+        self.assertEqual(self.json("bench", "--device", "fpga-sim", *words)["decoded_bytes"], 12000)
+
 
 class Output(FileTest):
     def test_wrong_calls(self):
