@@ -127,7 +127,6 @@ extern "C" [[gnu::visibility("default")]] sluice::FpgaCard* sluice_fpga_1(
   try {
     return sluice::fpga::open_card(options);
   } catch (const std::exception& failure) {
-    throw sluice::Error(sluice::Cause::device,
-                        std::string("the FPGA cannot be used: ") + failure.what());
+    throw sluice::Error(sluice::Cause::device, failure.what());
   }
 }
