@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jobs
 from codec_figures import CODECS, Figures, shape_of, table
-from sections import MIB, TOPO, Rows, UnavailableError, section
+from sections import TOPO, Rows, UnavailableError, section
 
 
 def simulate(path: Path, codec: str, mode: str, most_bytes: int) -> Figures:
@@ -27,8 +27,11 @@ def both_codecs(path: Path) -> Figures:
 
 
 def size_under_the_loop(path: Path) -> Figures:
-    run = simulate(path, "huffman", "ratio:12", 4 * MIB)
-    return {"Ratio": run["raw_bytes"] / run["frame_bytes"]}
+    run = simulate(path, "huffman", "ratio:12", path.stat().st_size)
+    return {
+        "Ratio": run["raw_bytes"] / run["frame_bytes"],
+        "Of the second half": run["late_raw_bytes"] / run["late_frame_bytes"],
+    }
 
 
 @section
@@ -47,5 +50,5 @@ def fpga_latency(corpus: Path) -> Rows:
 
 @section
 def fpga_rate_loop(corpus: Path) -> Rows:
-    """Simulated: `huffman` on the first 4 MiB of each array, with a ratio of 12 as the target."""
+    """Simulated: `huffman` under the RTL's own loop, with a ratio of 12 as the target."""
     return table(corpus, size_under_the_loop)

@@ -30,16 +30,22 @@ void measure(Coding coding, Bytes values, size_t most_bytes) {
   const std::vector<Frame> frames = bench.run(jobs, jobs.size());
   size_t raw = 0;
   size_t coded = 0;
+  size_t late_raw = 0;
+  size_t late_coded = 0;
   for (size_t i = 0; i < jobs.size(); ++i) {
     if (ratio == 0 && frames[i].bytes != jobs[i].expected.bytes) {
       throw std::runtime_error(fmt::format("frame {} is not the CPU's", i));
     }
     raw += jobs[i].chunk.size();
     coded += frames[i].bytes.size();
+    if (i < jobs.size() / 2) continue;
+    late_raw += jobs[i].chunk.size();
+    late_coded += frames[i].bytes.size();
   }
-  fmt::print(R"({{"raw_bytes": {}, "frame_bytes": {}, "cycles": {}, "input_cycles": {}}})"
+  fmt::print(R"({{"raw_bytes": {}, "frame_bytes": {}, "cycles": {}, "input_cycles": {}, )"
+             R"("late_raw_bytes": {}, "late_frame_bytes": {}}})"
              "\n",
-             raw, coded, bench.cycles(), bench.input_cycles());
+             raw, coded, bench.cycles(), bench.input_cycles(), late_raw, late_coded);
 }
 
 }  // namespace

@@ -221,7 +221,7 @@ TEST(Fpga, TheCodecsTakeTurnsAndABuiltBookIsReloaded) {
   for (const float odd : {37.0F, 600.0F}) {
     std::vector<float> values(30 * pack::kTile);
     for (float& value : values)
-      value = odd * static_cast<float>(random() % 3 / 2) + static_cast<float>(random() % 8 == 0);
+      value = odd * static_cast<float>(random() % 3 == 2) + static_cast<float>(random() % 8 == 0);
     const Coding coding{.type = Type::f32, .mode = {.abs = 0.5}, .codec = Codec::huffman};
     append(jobs, jobs_for(coding, bytes_of(values)));
     ASSERT_NE(static_cast<unsigned>(jobs.back().expected.bytes[kFrameHeaderBytes]) &
