@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import jobs
-from codec_figures import CODECS, Figures, shape_of, table
-from sections import TOPO, Rows, UnavailableError, section
+from codec_figures import CODECS, Figures, arrays, shape_of, table
+from sections import Rows, UnavailableError, section
 
 
 def simulate(path: Path, codec: str, mode: str, most_bytes: int) -> Figures:
@@ -42,10 +42,10 @@ def fpga(corpus: Path) -> Rows:
 
 @section
 def fpga_latency(corpus: Path) -> Rows:
-    """Simulated cycles from the first beat of 4 KiB of `topo` to the last of its frame."""
+    """Simulated cycles from the first beat of an array's first 4 KiB to the last of its frame."""
     for codec in CODECS:
-        cycles = simulate(corpus / TOPO, codec, "abs:0.5", 4096)["cycles"]
-        yield {"Codec": f"`{codec}`", "Cycles": str(cycles)}
+        cycles = [simulate(path, codec, "rel:1e-4", 4096)["cycles"] for path in arrays(corpus)]
+        yield {"Codec": f"`{codec}`", "Least": str(min(cycles)), "Most": str(max(cycles))}
 
 
 @section
