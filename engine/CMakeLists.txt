@@ -1,53 +1,23 @@
 find_package(Threads REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
-add_library(sluice_engine STATIC
-  buffers.cpp
-  chunk_coder.cpp
-  cpu_device.cpp
-  cuda.cpp
-  device.cpp
-  fpga_coder.cpp
-  fpga_decoder.cpp
-  fpga_device.cpp
-  fpga_encoder.cpp
-  header.cpp
-  pipeline.cpp
-  plugin.cpp
-  range.cpp
-  rate_control.cpp
-  rate_survey.cpp
-  resident_message.cpp
-  sample.cpp
-  size_estimate.cpp
-  targets.cpp
-  frame_stream.cpp
-  run_encoder.cpp
-  staging_buffer.cpp
-  threaded_encoder.cpp
-  verification.cpp
-  workers.cpp
-  huffman/axes.cpp
-  huffman/book_keeper.cpp
-  huffman/codebook.cpp
-  huffman/decoder.cpp
-  huffman/dictionary.cpp
-  huffman/encoder.cpp
-  huffman/free_grid.cpp
-  huffman/kernels.cpp
-  huffman/layout.cpp
-  huffman/lazy_words.cpp
-  huffman/list_reader.cpp
-  huffman/lists.cpp
-  huffman/lorenzo.cpp
-  huffman/tile_writer.cpp
-  huffman/word_buffer.cpp
-  pack/codec.cpp
-  pack/escapes.cpp
-  pack/planner.cpp
-  pack/reference.cpp
-  pack/row_search.cpp
-  pack/word_sample.cpp)
+# Each of these two groups is compiled as one source, which is quicker. The hot loops stay apart.
+set(steering
+  buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
+  fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
+  rate_control.cpp rate_survey.cpp resident_message.cpp run_encoder.cpp sample.cpp
+  size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)
+set(huffman_steering
+  huffman/axes.cpp huffman/book_keeper.cpp huffman/codebook.cpp huffman/dictionary.cpp
+  huffman/encoder.cpp huffman/kernels.cpp huffman/layout.cpp huffman/lazy_words.cpp
+  huffman/lists.cpp huffman/word_buffer.cpp)
+add_library(sluice_engine STATIC ${steering} ${huffman_steering}
+  huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
+  huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
+  pack/row_search.cpp pack/word_sample.cpp targets.cpp threaded_encoder.cpp)
+set_target_properties(sluice_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(${steering} PROPERTIES UNITY_GROUP steering)
+set_source_files_properties(${huffman_steering} PROPERTIES UNITY_GROUP huffman)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sluice_engine PRIVATE huffman/avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")

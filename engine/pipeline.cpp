@@ -15,10 +15,6 @@
 namespace sluice {
 namespace {
 
-// How an encoder comes by its next chunk: by itself, or from another, which may have studied it.
-// A chunk that was sent ahead to an FPGA has been planned, too.
-enum class Start : uint8_t { own, handed, studied, planned };
-
 bool uses_gpu(const Coding& coding) {
   return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman;
 }
@@ -43,6 +39,10 @@ double free_bound(const Coding& coding) {
 }
 
 struct Encoder::State {
+  // How an encoder comes by its next chunk: by itself, or from another, which may have studied it.
+  // A chunk that was sent ahead to an FPGA has been planned, too.
+  enum class Start : uint8_t { own, handed, studied, planned };
+
   std::optional<CudaDevice> cuda;
   std::optional<FpgaCoder> fpga;
   Type type;

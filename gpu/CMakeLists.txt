@@ -1,6 +1,7 @@
 # The host's half of the plugin needs no CUDA; the tests put it on an emulated GPU.
 add_library(sluice_gpu_host OBJECT EXCLUDE_FROM_ALL context.cpp nearest.cpp pipeline.cpp plugin.cpp
   batch_model.cpp huffman/launch_decoder.cpp huffman/launch_encoder.cpp)
+set_target_properties(sluice_gpu_host PROPERTIES UNITY_BUILD ON)
 target_link_libraries(sluice_gpu_host PUBLIC PkgConfig::hwloc)
 
 option(SLUICE_CUDA "Build the CUDA plugin if nvcc is found" ON)

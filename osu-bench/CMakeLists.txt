@@ -6,6 +6,7 @@ add_library(osu_harness STATIC
             harness/options.cpp harness/round.cpp harness/table.cpp)
 target_link_libraries(osu_harness PUBLIC mpi::${SLUICE_MPI} PRIVATE CLI11::CLI11 fmt::fmt
                       ${CMAKE_DL_LIBS})
+set_target_properties(osu_harness PROPERTIES UNITY_BUILD ON)
 # The parser runs once, and optimising it takes longer than compiling all the rest.
 set_source_files_properties(harness/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -3,7 +3,7 @@
 namespace sluice {
 namespace {
 
-constexpr size_t kPostedAhead = 4;
+constexpr size_t kParcelPiecesAhead = 4;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ size_t ParcelSender::pending() {
 }
 
 void ParcelReceiver::expect(uint64_t parcels) {
-  for (unposted_ += parcels; unposted_ > 0 && posted_.size() < kPostedAhead; --unposted_) {
+  for (unposted_ += parcels; unposted_ > 0 && posted_.size() < kParcelPiecesAhead; --unposted_) {
     auto parcel = std::make_shared<Buffer>(kLargestBatch);
     const Transport::Transfer transfer = transport_.receive(rank_, tag_, parcel->from(0));
     posted_.push_back({transfer, std::move(parcel)});

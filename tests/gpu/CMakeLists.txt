@@ -6,7 +6,7 @@ add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp huffman_encode_test
   batch_model_test.cpp
   ${PROJECT_SOURCE_DIR}/gpu/batch_model.cpp
   ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
-set_target_properties(gpu_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${emulated})
+set_target_properties(gpu_test PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${emulated})
 target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}"
   SLUICE_SAMPLE_HUFFMAN="${PROJECT_SOURCE_DIR}/tests/engine/huffman-v1.bin")
 target_compile_options(gpu_test PRIVATE -O1)

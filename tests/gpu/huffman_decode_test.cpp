@@ -20,7 +20,7 @@ constexpr size_t kChecksumAt = 5;
 constexpr size_t kLengthAt = 12;
 constexpr size_t kCrcAt = 28;
 
-struct Route {
+struct DecodeRoute {
   bool frames_on_device = true;
   bool values_on_device = true;
   DeviceKind device = DeviceKind::cuda;
@@ -32,7 +32,7 @@ struct Decoded {
 };
 
 // Nothing if the frames are damaged.
-std::optional<Decoded> decode_by(Route route, Bytes frames, size_t bytes) {
+std::optional<Decoded> decode_by(DecodeRoute route, Bytes frames, size_t bytes) {
   const auto kind = [](bool on_device) {
     return on_device ? CudaBuffer::Kind::device : CudaBuffer::Kind::pinned;
   };
@@ -49,7 +49,8 @@ std::optional<Decoded> decode_by(Route route, Bytes frames, size_t bytes) {
   }
 }
 
-void expect_as_on_cpu(Bytes frames, Route route = {}, DeviceKind expected = DeviceKind::cuda) {
+void expect_as_on_cpu(Bytes frames, DecodeRoute route = {},
+                      DeviceKind expected = DeviceKind::cuda) {
   const Buffer values = decode(frames);
   const auto decoded = decode_by(route, frames, values.size());
   ASSERT_TRUE(decoded);
