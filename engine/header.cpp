@@ -1,12 +1,11 @@
 #include "engine/header.h"
 
-#include <isa-l/crc.h>
-
 #include <algorithm>
 #include <string>
 
 #include "config/error.h"
 #include "engine/bits.h"
+#include "engine/crc.h"
 
 namespace sluice {
 namespace {
@@ -39,12 +38,8 @@ struct Wire {
 static_assert(sizeof(Wire) == kFrameHeaderBytes);
 
 uint32_t crc_of(Bytes frame) {
-  const auto extend = [](uint32_t crc, Bytes bytes) {
-    // ISA-L only reads the buffer.
-    auto* data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data()));
-    return crc32_iscsi(data, static_cast<int>(bytes.size()), crc);
-  };
-  return ~extend(extend(~0U, frame.first(offsetof(Wire, crc))), frame.subspan(sizeof(Wire)));
+  return ~extend_crc(extend_crc(~0U, frame.first(offsetof(Wire, crc))),
+                     frame.subspan(sizeof(Wire)));
 }
 
 void require_known(bool known, const char* what, unsigned number) {

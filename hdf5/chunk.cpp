@@ -1,13 +1,13 @@
 #include "hdf5/chunk.h"
 
 #include <fmt/format.h>
-#include <isa-l/crc.h>
 
 #include <algorithm>
 #include <array>
 
 #include "config/error.h"
 #include "engine/bits.h"
+#include "engine/crc.h"
 #include "engine/fp_environment.h"
 #include "hdf5/elements.h"
 
@@ -33,11 +33,6 @@ static_assert(sizeof(ChunkHeader) == kChunkHeaderBytes);
 
 [[noreturn]] void throw_damaged(std::string_view what) {
   throw Error(Cause::damaged, fmt::format("a chunk is damaged: {}", what));
-}
-
-uint32_t extend_crc(uint32_t crc, Bytes bytes) {
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data()));
-  return crc32_iscsi(data, static_cast<int>(bytes.size()), crc);
 }
 
 // Covers the headers of the frames, and through their own checksums all the rest and its order.

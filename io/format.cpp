@@ -1,12 +1,12 @@
 #include "io/format.h"
 
 #include <fmt/core.h>
-#include <isa-l/crc.h>
 
 #include <cstddef>
 #include <cstring>
 
 #include "config/error.h"
+#include "engine/crc.h"
 
 namespace sluice::io {
 namespace {
@@ -36,10 +36,7 @@ Header read_sound_header(const Storage& storage) {
 
 }  // namespace
 
-uint32_t crc32c(Bytes bytes) {
-  auto* data = reinterpret_cast<unsigned char*>(const_cast<std::byte*>(bytes.data()));
-  return ~crc32_iscsi(data, static_cast<int>(bytes.size()), ~0U);
-}
+uint32_t crc32c(Bytes bytes) { return ~extend_crc(~0U, bytes); }
 
 void throw_damaged(const Storage& storage, std::string_view why) {
   throw Error(Cause::damaged, fmt::format("{} is damaged: {}", storage.name(), why));

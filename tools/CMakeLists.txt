@@ -4,7 +4,8 @@ include(GNUInstallDirs)
 add_executable(sluice_command
   array.cpp bench.cpp bench_cuda.cpp comparison.cpp compress.cpp description.cpp inspect.cpp
   hdf5_filter.cpp launcher.cpp npy.cpp output_file.cpp progress.cpp run.cpp verify.cpp)
-set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice UNITY_BUILD ON
+  UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(sluice_command PRIVATE
   sluice_command_line sluice_algorithms sluice_hdf5_chunk sluice_io sluice_engine sluice_config)
 

@@ -29,7 +29,8 @@ endforeach()
 sluice_verilate(decoder_model pack_decoder)
 add_executable(decoder_test decoder_test.cpp)
 target_link_libraries(decoder_test PRIVATE decoder_model sluice_engine GTest::gtest_main)
-target_compile_definitions(decoder_test PRIVATE SLUICE_SAMPLES="${PROJECT_SOURCE_DIR}/tests/engine/")
+target_compile_definitions(decoder_test PRIVATE
+  SLUICE_SAMPLES="${PROJECT_SOURCE_DIR}/tests/engine/")
 target_compile_options(decoder_test PRIVATE -O0)
 gtest_discover_tests(decoder_test)
 

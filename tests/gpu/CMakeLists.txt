@@ -41,9 +41,11 @@ if(NOT SLUICE_SANITIZE)
   gpu_mpi_test(pointers --gtest_filter=Coded.*:Staged.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
                SLUICE_MODE_BCAST=abs:1e-3 SLUICE_FILE_MODE=abs:1e-3
                SLUICE_ALGORITHM=tree SLUICE_REPORT=${emulated}/pointers.json)
-  gpu_mpi_test(offload --gtest_filter=Offloaded.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3 SLUICE_DEVICE=cuda
+  gpu_mpi_test(offload --gtest_filter=Offloaded.* SLUICE_POLICY=always SLUICE_MODE=abs:1e-3
+    SLUICE_DEVICE=cuda
                SLUICE_CODEC=pack SLUICE_REPORT=${emulated}/offload.json)
-  gpu_mpi_test(auto --gtest_filter=Chosen.* SLUICE_MODE=abs:1e-3 SLUICE_REPORT=${emulated}/auto.json)
+  gpu_mpi_test(auto --gtest_filter=Chosen.* SLUICE_MODE=abs:1e-3
+    SLUICE_REPORT=${emulated}/auto.json)
   gpu_mpi_test(plain "--gtest_filter=Staged.*;--plain=1" SLUICE_MODE=off)
 endif()
 

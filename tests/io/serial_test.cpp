@@ -153,7 +153,7 @@ TEST(Serial, NonsenseInTheIndexIsAnErrorOrIsRead) {
   EXPECT_GT(errors, 1500);
 }
 
-// Two sessions wrote it: text, floats under abs:0.4 and a description; then two ranks with strided
+// Two handles wrote it: text, floats under abs:0.4 and a description; then two ranks with strided
 // and small overwrites, a cut, and growth. The expected values must never change.
 TEST(Serial, OpensTheSampleOfVersion1) {
   Buffer expected(5000);

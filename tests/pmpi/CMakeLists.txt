@@ -55,7 +55,8 @@ pmpi_test(collectives-lossless openmpi 3  lossless 16k ${collectives})
 pmpi_test(collectives          mpich   2  abs:1e-3 0   ${collectives} --largest-kib=14000)
 pmpi_test(collectives-chain    openmpi 3  abs:1e-3 16k ${collectives} SLUICE_ALGORITHM=chain
           "SLUICE_RULES=comm=relative mode=rel:1e-4" --seed=2)
-pmpi_test(collectives-ring     openmpi 5  abs:1e-3 16k ${collectives} SLUICE_ALGORITHM=ring --seed=3)
+pmpi_test(collectives-ring     openmpi 5  abs:1e-3 16k ${collectives} SLUICE_ALGORITHM=ring
+  --seed=3)
 pmpi_test(collectives-tree     openmpi 8  abs:1e-3 0   ${collectives}:GatherAndScatter.*
           SLUICE_ALGORITHM=tree ${lossy_bcast} --seed=4 --repeats=1 --largest-kib=600)
 pmpi_test(collectives-many     openmpi 32 abs:1e-3 16k Collectives.*:Sums.Keep*:Sums.Carry*)
@@ -66,7 +67,8 @@ foreach(policy always auto)
     add_test(NAME pmpi.hosts-${policy}
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-hosts $<TARGET_FILE:sluice_loader> ${policy}
                      $<TARGET_FILE:mpi_tests_openmpi>)
-    set_tests_properties(pmpi.hosts-${policy} PROPERTIES TIMEOUT 300 PROCESSORS 2 SKIP_RETURN_CODE 77)
+    set_tests_properties(pmpi.hosts-${policy} PROPERTIES TIMEOUT 300 PROCESSORS 2
+      SKIP_RETURN_CODE 77)
   endif()
 endforeach()
 
