@@ -147,7 +147,9 @@ TEST(FpgaDevice, IsNeverChosenAndSaysWhyItIsAbsent) {
 template <class Work>
 void expect_one_warning(const char* fault, Work work) {
   const auto run = [&] {
-    FpgaDevice::configure({.xclbin = fault});
+    Settings settings;
+    settings.xclbin = fault;
+    FpgaDevice::configure(settings);
     work();
     std::_Exit(testing::Test::HasFailure() ? 1 : 0);
   };
