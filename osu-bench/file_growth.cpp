@@ -45,8 +45,8 @@ struct Job {
 
 int positive(std::string_view text) {
   int number = 0;
-  const char* end = text.data() + text.size();
-  return std::from_chars(text.data(), end, number).ptr == end ? std::max(number, 0) : 0;
+  return std::from_chars(text.begin(), text.end(), number).ptr == text.end() ? std::max(number, 0)
+                                                                             : 0;
 }
 
 MPI_File open_file(const Job& job, int mode) {

@@ -14,8 +14,8 @@ import figures_application  # noqa: F401 (these add their sections)
 import figures_collectives  # noqa: F401
 import figures_files  # noqa: F401
 import figures_forecasts  # noqa: F401
-import figures_hdf5_writer  # noqa: F401
 import figures_fpga  # noqa: F401
+import figures_hdf5_writer  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
 import jobs
