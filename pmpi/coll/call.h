@@ -96,9 +96,9 @@ struct Call {
   Codec codec = settings().codec;  // of the frames that are forwarded
   bool compressed = false;         // whether this rank has coded or decoded anything
 
-  // Without a root, each rank encodes and decodes; with more than two, some forward or serve many.
+  // In all but a broadcast between two, some rank also forwards, decodes or copies its own part.
   [[nodiscard]] policy::Core core() const {
-    return root != kNoRoot && team->size() == 2 ? policy::Core::free : policy::Core::shared;
+    return family == Family::bcast && team->size() == 2 ? policy::Core::free : policy::Core::shared;
   }
 
   [[nodiscard]] Mode mode_for(const UserBuffer& data) const {
