@@ -58,8 +58,8 @@ constexpr auto kDeviceWords = std::to_array<Word<DeviceKind>>({
 });
 constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
     {"mpi", TransportKind::mpi},
-    {"ucx"},
-    {"ofi"},
+    {"ucx", TransportKind::ucx},
+    {"ofi", TransportKind::ofi},
 });
 
 constexpr auto kAlgorithmWords = std::to_array<Word<Algorithm>>({

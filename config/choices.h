@@ -29,7 +29,7 @@ inline constexpr size_t kTypeCount = 5;
 enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack, huffman };
 enum class DeviceKind : uint8_t { automatic, cpu, cuda, fpga, fpga_sim };
-enum class TransportKind : uint8_t { mpi };
+enum class TransportKind : uint8_t { mpi, ucx, ofi };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
 
 inline constexpr size_t kDeviceKinds = 5;

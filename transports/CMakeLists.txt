@@ -5,3 +5,15 @@ set_target_properties(sluice_transports PROPERTIES UNITY_BUILD ON)
 set(transport_mpi_sources hosts.cpp mpi_transport.cpp)
 list(TRANSFORM transport_mpi_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(transport_mpi_sources ${transport_mpi_sources} PARENT_SCOPE)
+
+# A plugin implements fabric.h. Each is built where its library is found.
+include(GNUInstallDirs)
+function(sluice_fabric_plugin name library)
+  add_library(sluice_${name} MODULE ${ARGN})
+  set_target_properties(sluice_${name} PROPERTIES
+      OUTPUT_NAME sluice-${name} INSTALL_RPATH_USE_LINK_PATH ON)
+  target_link_libraries(sluice_${name} PRIVATE ${library})
+  target_link_options(sluice_${name} PRIVATE
+      LINKER:--version-script=${PROJECT_SOURCE_DIR}/transports/exports.map)
+  install(TARGETS sluice_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "transports/buffer.h"
+#include "transports/transport.h"
 
 namespace sluice {
 
@@ -19,9 +20,6 @@ struct BatchHeader {
 };
 static_assert(sizeof(BatchHeader) == 32);
 
-// MPIs send this much over TCP without asking the receiver, so a piece needs no further call from
-// its sender once it has left.
-inline constexpr size_t kPieceBytes = (64 << 10) - 128;
 inline constexpr size_t kLargestBatch = 512 << 10;
 
 // A paced sender stays at most this many batches ahead, which bounds memory on both sides.
@@ -36,12 +34,12 @@ inline constexpr int kCreditTag = 0;
 
 // A batch's first piece has a tag apart from the rest, so that receives for several first pieces
 // can be posted before their batches' lengths are known. Collectives have a third kind of tag.
-inline int numbers_in(int tags) { return tags / 3 - 1; }
+inline int numbers_in(int tags) { return (tags - kNoteTags) / 3; }
 inline int head_tag(uint32_t number, int tags) {
-  return 1 + 3 * static_cast<int>(number % numbers_in(tags));
+  return kNoteTags + 3 * static_cast<int>(number % numbers_in(tags));
 }
 inline int tail_tag(uint32_t number, int tags) { return head_tag(number, tags) + 1; }
-inline int parcel_tag(int lane) { return 3 + 3 * lane; }
+inline int parcel_tag(int lane) { return kNoteTags + 2 + 3 * lane; }
 
 inline BatchHeader header_of(const Buffer& batch) {
   BatchHeader header;

@@ -105,7 +105,6 @@ TEST(Settings, NameTheFaultAndWhatTheyAccept) {
            {"SLUICE_MODE", "lossless,abs:2", "alone"},
            {"SLUICE_MODE_SEND", "pwrel:-0.1", "at least 0"},
            {"SLUICE_CODEC", "ZFP", "this build does not have the codec zfp"},
-           {"SLUICE_TRANSPORT", "ofi", "this build does not have"},
            {"SLUICE_TRANSPORT", "pigeon", "not a transport"},
            {"SLUICE_MIN_BYTES", "-1", "negative"},
            {"SLUICE_MIN_BYTES", "16q", "unit"},
