@@ -1,6 +1,11 @@
 add_library(sluice_transports STATIC buffer.cpp inlet.cpp outlet.cpp parcels.cpp)
 set_target_properties(sluice_transports PROPERTIES UNITY_BUILD ON)
 
+add_library(sluice_topology STATIC spare_cores.cpp topology.cpp)
+set_target_properties(sluice_topology PROPERTIES UNITY_BUILD ON)
+target_link_libraries(sluice_topology PUBLIC PkgConfig::hwloc PRIVATE fmt::fmt)
+target_link_libraries(sluice_transports PUBLIC sluice_topology)
+
 # These use MPI, so pmpi/ compiles them into the module of each family.
 set(transport_mpi_sources hosts.cpp mpi_transport.cpp)
 list(TRANSFORM transport_mpi_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)

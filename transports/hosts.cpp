@@ -5,6 +5,8 @@
 #include <chrono>
 #include <thread>
 
+#include "transports/spare_cores.h"
+
 namespace sluice {
 namespace {
 
@@ -85,6 +87,23 @@ Hosts find_hosts(MPI_Comm comm) {
   }
   PMPI_Comm_free(&host);
   return hosts;
+}
+
+Cpus find_spare_core(MPI_Comm comm, std::string_view card) {
+  MPI_Comm host = MPI_COMM_NULL;
+  int rank = 0;
+  int size = 0;
+  PMPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
+  PMPI_Comm_rank(host, &rank);
+  PMPI_Comm_size(host, &size);
+  const RankPlace own = place_of_this_rank(card);
+  std::vector<RankPlace> places(rank == 0 ? size : 0);
+  PMPI_Gather(&own, sizeof own, MPI_BYTE, places.data(), sizeof own, MPI_BYTE, 0, host);
+  const std::vector<Cpus> chosen = rank == 0 ? choose_spare_cores(places) : std::vector<Cpus>();
+  Cpus cpus;
+  PMPI_Scatter(chosen.data(), sizeof cpus, MPI_BYTE, &cpus, sizeof cpus, MPI_BYTE, 0, host);
+  PMPI_Comm_free(&host);
+  return cpus;
 }
 
 Link measure_link(MPI_Comm comm, const Hosts& hosts) {

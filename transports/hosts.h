@@ -4,7 +4,10 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <string_view>
 #include <vector>
+
+#include "transports/topology.h"
 
 namespace sluice {
 
@@ -26,6 +29,11 @@ struct Hosts {
 
 // Collective. Leaves the link unknown.
 Hosts find_hosts(MPI_Comm comm);
+
+// The CPUs for this rank's progress thread, to give to bind_this_thread; none if its host has no
+// spare core. `card` names the network card in use, if that is known. Collective, and reads the
+// topology, so it is for jobs that want the thread.
+Cpus find_spare_core(MPI_Comm comm, std::string_view card = {});
 
 // Times the link between two hosts, of which there must be several, for about 20 ms. Collective.
 Link measure_link(MPI_Comm comm, const Hosts& hosts);
