@@ -10,17 +10,23 @@ set_target_properties(osu_harness PROPERTIES UNITY_BUILD ON)
 # The parser runs once, and optimising it takes longer than compiling all the rest.
 set_source_files_properties(harness/options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-foreach(name latency bw collectives file_read file_write)
+foreach(name latency bw overlap collectives file_read file_write)
   add_executable(osu_${name} ${name}.cpp)
   target_link_libraries(osu_${name} PRIVATE osu_harness fmt::fmt)
 endforeach()
 
-foreach(name bcast gather gatherv scatter scatterv allgather allgatherv alltoall alltoallv alltoallw
-             reduce allreduce reduce_scatter reduce_scatter_block)
-  add_custom_command(TARGET osu_collectives POST_BUILD
-                     COMMAND ${CMAKE_COMMAND} -E create_symlink osu_collectives
-                             $<TARGET_FILE_DIR:osu_collectives>/osu_${name})
-endforeach()
+function(osu_links program)
+  foreach(name IN LISTS ARGN)
+    add_custom_command(TARGET ${program} POST_BUILD
+                       COMMAND ${CMAKE_COMMAND} -E create_symlink ${program}
+                               $<TARGET_FILE_DIR:${program}>/osu_${name})
+  endforeach()
+endfunction()
+
+osu_links(osu_bw bibw mbw_mr)
+osu_links(osu_overlap idle)
+osu_links(osu_collectives bcast gather gatherv scatter scatterv allgather allgatherv alltoall
+          alltoallv alltoallw reduce allreduce reduce_scatter reduce_scatter_block)
 
 add_executable(osu_overheads overheads.cpp)
 target_link_libraries(osu_overheads PRIVATE mpi::${SLUICE_MPI} fmt::fmt ${CMAKE_DL_LIBS})

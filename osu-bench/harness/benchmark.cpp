@@ -18,10 +18,12 @@ struct WrongCall : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-bool is_pair(Kind kind) { return kind == Kind::latency || kind == Kind::bandwidth; }
+// These are timed by the lower rank of each pair.
+bool is_paired(Kind kind) { return kind == Kind::latency || has_window(kind); }
 
 size_t count_parts(Parts parts, const Options& options) {
   if (parts == Parts::one) return 1;
+  if (parts == Parts::two) return 2;
   return parts == Parts::window ? options.window : world_size();
 }
 
@@ -51,7 +53,7 @@ int default_iterations(Kind kind, size_t round_bytes) {
 
 std::vector<double> time_rounds(const Benchmark& benchmark, Round& round, bool last_size) {
   const Options& options = round.options;
-  const size_t messages = benchmark.kind == Kind::bandwidth ? options.window : 1;
+  const size_t messages = has_window(benchmark.kind) ? options.window : 1;
   const int iterations =
       options.iterations.value_or(default_iterations(benchmark.kind, round.bytes * messages));
   const int warmup = options.warmup.value_or(std::max(2, iterations / 10));
@@ -63,8 +65,9 @@ std::vector<double> time_rounds(const Benchmark& benchmark, Round& round, bool l
     round.start(round.bytes + warmup + i);
     if (checked) round.clear_inbox();
     if (benchmark.prepare) benchmark.prepare(round);
-    // A pair keeps itself in step, except after untimed work.
-    if (checked || i == -warmup || !is_pair(benchmark.kind)) MPI_Barrier(MPI_COMM_WORLD);
+    // One pair keeps itself in step, except after untimed work.
+    const bool in_step = is_paired(benchmark.kind) && round.ranks == 2;
+    if (checked || i == -warmup || !in_step) MPI_Barrier(MPI_COMM_WORLD);
     const double start = MPI_Wtime();
     benchmark.run(round);
     if (i >= 0) seconds.push_back(MPI_Wtime() - start);
@@ -77,10 +80,22 @@ std::vector<double> time_rounds(const Benchmark& benchmark, Round& round, bool l
   return seconds;
 }
 
+std::array<double, kLaps> merge_laps(const Round& round, int timed_rounds) {
+  std::array<double, kLaps> medians{};
+  for (size_t lap = 0; lap < kLaps; ++lap) {
+    if (round.laps[lap].empty()) continue;
+    std::vector<double> seconds(round.laps[lap].end() - timed_rounds, round.laps[lap].end());
+    MPI_Allreduce(MPI_IN_PLACE, seconds.data(), timed_rounds, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    std::sort(seconds.begin(), seconds.end());
+    medians[lap] = seconds[seconds.size() / 2];
+  }
+  return medians;
+}
+
 // Only MPI_MAX and integers, which no library under test may round.
 Result merge_ranks(Kind kind, const Round& round, std::vector<double> seconds) {
-  const bool timed = !is_pair(kind) || round.rank == 0;
-  if (!timed) std::fill(seconds.begin(), seconds.end(), 0);
+  const int timed_ranks = is_paired(kind) ? count_pairs(round.options) : round.ranks;
+  if (round.rank >= timed_ranks) std::fill(seconds.begin(), seconds.end(), 0);
   const int count = static_cast<int>(seconds.size());
   const double mean = std::accumulate(seconds.begin(), seconds.end(), 0.0) / count;
   auto picoseconds = static_cast<long long>(mean * 1e12);
@@ -90,11 +105,12 @@ Result merge_ranks(Kind kind, const Round& round, std::vector<double> seconds) {
   MPI_Allreduce(MPI_IN_PLACE, seconds.data(), count, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
   std::sort(seconds.begin(), seconds.end());
   return {.bytes = round.bytes,
-          .average = static_cast<double>(picoseconds) / 1e12 / (is_pair(kind) ? 1 : round.ranks),
+          .average = static_cast<double>(picoseconds) / 1e12 / timed_ranks,
           .fastest = -largest[1],
           .slowest = largest[0],
           .rounds = std::move(seconds),
-          .error = largest[2]};
+          .error = largest[2],
+          .laps = merge_laps(round, count)};
 }
 
 void print_peak_memory() {
@@ -107,7 +123,12 @@ void print_peak_memory() {
 }
 
 int run_sizes(const Benchmark& benchmark, const Options& options) {
-  if (is_pair(benchmark.kind) && world_size() != 2) throw WrongCall("needs exactly two ranks");
+  if (has_two_ranks(benchmark.kind) && world_size() != 2) {
+    throw WrongCall("needs exactly two ranks");
+  }
+  if (benchmark.kind == Kind::pairs && world_size() < 2 * std::max(count_pairs(options), 1)) {
+    throw WrongCall("needs two ranks for each pair");
+  }
   if (benchmark.sums && options.type == Type::bytes) throw WrongCall("MPI has no sum of mpi_char");
   const size_t parts = count_parts(benchmark.parts, options);
   const std::vector<size_t> sizes = message_sizes(options, parts);

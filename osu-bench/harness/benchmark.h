@@ -7,7 +7,7 @@
 namespace osu {
 
 // How many messages the larger of a rank's two buffers holds.
-enum class Parts { one, one_per_rank, window };
+enum class Parts { one, two, one_per_rank, window };
 
 struct Benchmark {
   const char* title;

@@ -56,7 +56,7 @@ void add_osu_flags(CLI::App& app, Kind kind, Options& options) {
       ->check(CLI::Range(1, 100'000'000));
   app.add_option("-x,--warmup", options.warmup, "Untimed rounds before those")
       ->check(CLI::Range(0, 100'000'000));
-  if (kind == Kind::bandwidth) {
+  if (has_window(kind)) {
     app.add_option("-W,--window-size", options.window, "Messages in flight (default 64)")
         ->check(CLI::Range(1, 65536));
   }
@@ -66,7 +66,14 @@ void add_osu_flags(CLI::App& app, Kind kind, Options& options) {
   if (kind == Kind::collective || kind == Kind::file) {
     app.add_flag("-f,--full", options.full, "Also show the fastest and the slowest rank");
   }
-  app.add_flag("-z,--tail-lat", options.tails, "Also show percentiles of the rounds");
+  if (kind == Kind::pairs) {
+    app.add_option("-p,--num-pairs", options.pairs, "Pairs of ranks (default: half the ranks)")
+        ->check(CLI::Range(1, 100'000'000));
+    app.add_option("-R,--print-rate", options.print_rate, "0 leaves out the message rate");
+  }
+  if (!goes_away(kind)) {
+    app.add_flag("-z,--tail-lat", options.tails, "Also show percentiles of the rounds");
+  }
   app.add_flag("-c,--validation", options.validate, "Check every round; fail above the tolerance");
   add_choice(app, "-T,--type", "Datatype (default mpi_float, or that of the data file)",
              {{"mpi_char", Type::bytes},
@@ -88,11 +95,19 @@ void add_file_flags(CLI::App& app, Options& options) {
              options.write_call);
 }
 
+void add_away_flags(CLI::App& app, Options& options) {
+  app.add_option_function<int>(
+         "--away", [&](int milliseconds) { options.away_seconds = milliseconds / 1e3; },
+         "Milliseconds outside MPI (default: twice the transfer, or 2000 when idle)")
+      ->check(CLI::Range(0, 3'600'000));
+  app.add_flag("--compute", options.computes, "Keep the core busy outside MPI instead of sleeping");
+}
+
 void add_gpu_flags(CLI::App& app, Kind kind, std::vector<std::string>& places) {
   app.add_option("-d,--accelerator", "Put the buffers on a GPU")
       ->type_name("TEXT")
       ->transform(CLI::IsMember({"cuda"}, CLI::ignore_case));
-  if (kind != Kind::latency && kind != Kind::bandwidth) return;
+  if (!has_two_ranks(kind)) return;
   app.add_option("places", places, "Of rank 0's and rank 1's buffers: H for host, D for device")
       ->expected(2)
       ->transform(CLI::IsMember({"H", "D"}, CLI::ignore_case));
@@ -117,6 +132,7 @@ std::optional<int> parse_options(int argc, char** argv, Kind kind, bool prints, 
       ->check(CLI::ExistingFile);
   app.add_option("--tolerance", options.tolerance, "Largest error that passes; implies -c");
   if (kind == Kind::file) add_file_flags(app, options);
+  if (goes_away(kind)) add_away_flags(app, options);
   std::vector<std::string> places;
   add_gpu_flags(app, kind, places);
   try {
@@ -126,6 +142,11 @@ std::optional<int> parse_options(int argc, char** argv, Kind kind, bool prints, 
   } catch (const CLI::ParseError& error) {
     if (prints) app.exit(error);
     return error.get_exit_code() == 0 ? 0 : 2;
+  }
+  if (kind == Kind::idle) {
+    if (app.count("--message-size") == 0) options.min_bytes = options.max_bytes;
+    options.iterations = options.iterations.value_or(1);
+    options.warmup = options.warmup.value_or(0);
   }
   options.on_gpu.fill(app.count("--accelerator") > 0);
   if (places.size() == 2) options.on_gpu = {places[0] == "D", places[1] == "D"};

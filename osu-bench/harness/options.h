@@ -9,7 +9,15 @@
 namespace osu {
 
 // Decides a benchmark's flags, its columns and whose clock counts.
-enum class Kind { latency, bandwidth, collective, file };
+enum class Kind { latency, bandwidth, both_ways, pairs, overlap, idle, collective, file };
+
+constexpr bool has_window(Kind kind) {
+  return kind == Kind::bandwidth || kind == Kind::both_ways || kind == Kind::pairs;
+}
+constexpr bool goes_away(Kind kind) { return kind == Kind::overlap || kind == Kind::idle; }
+constexpr bool has_two_ranks(Kind kind) {
+  return kind == Kind::latency || goes_away(kind) || (has_window(kind) && kind != Kind::pairs);
+}
 
 enum class Type { bytes, int32, f32, f64 };
 
@@ -24,6 +32,10 @@ struct Options {
   std::optional<int> iterations;  // by default, fewer for larger messages
   std::optional<int> warmup;
   int window = 64;
+  std::optional<int> pairs;  // by default, of all ranks
+  bool print_rate = true;
+  std::optional<double> away_seconds;
+  bool computes = false;
   bool nonblocking = false;
   bool full = false;
   bool tails = false;

@@ -16,6 +16,8 @@ int world_size() {
   return ranks;
 }
 
+int count_pairs(const Options& options) { return options.pairs.value_or(world_size() / 2); }
+
 MPI_Datatype datatype_of(Type type) {
   if (type == Type::f32) return MPI_FLOAT;
   if (type == Type::f64) return MPI_DOUBLE;
@@ -43,6 +45,12 @@ Round::Round(const Options& chosen, const Field& field, size_t part_bytes, size_
   if (!options.uses_gpu(rank)) return;
   gpu_field_.emplace(field.bytes());
   gpu_inbox_.emplace(inbox_);
+}
+
+int Round::partner() const {
+  const int pairs = options.pairs.value_or(ranks / 2);
+  if (rank >= 2 * pairs) return MPI_PROC_NULL;
+  return rank < pairs ? rank + pairs : rank - pairs;
 }
 
 void Round::start(size_t number) {

@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <cstddef>
 #include <vector>
 
@@ -12,6 +13,9 @@
 #include "osu-bench/harness/options.h"
 
 namespace osu {
+
+// What a benchmark that leaves MPI times by itself.
+enum Lap { kAlone, kPosting, kAway, kWaiting, kCpu, kLaps };
 
 // The rounds of one message size. Buffers consist of parts, each of `count` values.
 class Round {
@@ -23,6 +27,9 @@ class Round {
   [[nodiscard]] void* inbox(int part = 0) {
     return (gpu_inbox_ ? gpu_inbox_->data() : inbox_.data()) + part * bytes;
   }
+
+  // The other rank of this one's pair, or MPI_PROC_NULL. The lower ranks of all pairs come first.
+  [[nodiscard]] int partner() const;
 
   // Compares a part of the inbox with a part of the outbox of `sender`.
   void expect(int part, int sender, int senders_part = 0);
@@ -49,6 +56,8 @@ class Round {
   std::vector<MPI_Datatype> types;
   std::vector<MPI_Request> requests;
 
+  std::array<std::vector<double>, kLaps> laps;  // seconds, for each round so far
+
  private:
   const std::byte* received(int part);
 
@@ -63,6 +72,7 @@ class Round {
 
 int world_rank();
 int world_size();
+int count_pairs(const Options& options);
 MPI_Datatype datatype_of(Type type);
 
 }  // namespace osu

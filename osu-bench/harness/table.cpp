@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 
@@ -17,11 +18,47 @@ void print_cell(const Value& value) {
   fmt::print("  {:>18}", value);
 }
 
+void print_number(double value) { print_cell(fmt::format("{:.2f}", value)); }
+
+double messages_in_round(Kind kind, const Options& options) {
+  return static_cast<double>(options.window) * (kind == Kind::both_ways ? 2 : count_pairs(options));
+}
+
 // A round of the latency benchmark is there and back; one of bandwidth is a whole window.
 void print_time(double seconds, size_t bytes, Kind kind, const Options& options) {
-  const double megabytes = static_cast<double>(bytes) * options.window / 1e6;
+  const double megabytes = static_cast<double>(bytes) * messages_in_round(kind, options) / 1e6;
   const double microseconds = seconds * 1e6 / (kind == Kind::latency ? 2 : 1);
-  print_cell(fmt::format("{:.2f}", kind == Kind::bandwidth ? megabytes / seconds : microseconds));
+  print_number(has_window(kind) ? megabytes / seconds : microseconds);
+}
+
+std::vector<const char*> first_headings(Kind kind, const Options& options) {
+  if (kind == Kind::overlap) {
+    return {"Overall(us)",    "Compute(us)", "Init(us)", "MPI_Wait(us)",
+            "Pure Comm.(us)", "Overlap(%)",  "Done(%)"};
+  }
+  if (kind == Kind::idle) return {"Idle(us)", "CPU(us)", "CPU(%)"};
+  if (kind != Kind::pairs) return {has_window(kind) ? "Bandwidth (MB/s)" : "Avg Latency(us)"};
+  if (options.print_rate) return {"MB/s", "Messages/s"};
+  return {"MB/s"};
+}
+
+void print_first_cells(const Result& result, Kind kind, const Options& options) {
+  const auto& laps = result.laps;
+  if (kind == Kind::overlap) {
+    print_number(1e6 * result.rounds[result.rounds.size() / 2]);
+    for (const Lap lap : {kAway, kPosting, kWaiting, kAlone}) print_number(1e6 * laps[lap]);
+    for (const double inside : {laps[kPosting] + laps[kWaiting], laps[kWaiting]}) {
+      print_number(100 * std::max(0.0, 1 - inside / laps[kAlone]));
+    }
+  } else if (kind == Kind::idle) {
+    for (const Lap lap : {kAway, kCpu}) print_number(1e6 * laps[lap]);
+    print_number(100 * laps[kCpu] / laps[kAway]);
+  } else {
+    print_time(result.average, result.bytes, kind, options);
+  }
+  if (kind == Kind::pairs && options.print_rate) {
+    print_number(messages_in_round(kind, options) / result.average);
+  }
 }
 
 void end_line() {
@@ -40,9 +77,12 @@ void print_heading(std::string_view title, Kind kind, const Options& options) {
   fmt::print("# Datatype: {}.\n", type_name.data());
   fmt::print("# Data: {}\n", options.data.empty() ? "built-in terrain" : options.data);
 
-  const bool bandwidth = kind == Kind::bandwidth;
+  if (kind == Kind::pairs) {
+    fmt::print("# [ pairs: {} ] [ window size: {} ]\n", count_pairs(options), options.window);
+  }
+  const bool bandwidth = has_window(kind);
   fmt::print("{:<10}", "# Size");
-  print_cell(bandwidth ? "Bandwidth (MB/s)" : "Avg Latency(us)");
+  for (const char* name : first_headings(kind, options)) print_cell(name);
   if (options.full) {
     for (const char* name : {"Min Latency(us)", "Max Latency(us)", "Iterations"}) print_cell(name);
   }
@@ -59,7 +99,7 @@ void print_heading(std::string_view title, Kind kind, const Options& options) {
 void print_row(const Result& result, Kind kind, const Options& options) {
   const auto print = [&](double seconds) { print_time(seconds, result.bytes, kind, options); };
   fmt::print("{:<10}", result.bytes);
-  print(result.average);
+  print_first_cells(result, kind, options);
   if (options.full) {
     print(result.fastest);
     print(result.slowest);

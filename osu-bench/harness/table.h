@@ -1,11 +1,13 @@
 // Prints results in the columns of the OSU micro-benchmarks, followed by the largest error.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string_view>
 #include <vector>
 
 #include "osu-bench/harness/options.h"
+#include "osu-bench/harness/round.h"
 
 namespace osu {
 
@@ -17,6 +19,7 @@ struct Result {
   double slowest = 0;
   std::vector<double> rounds;  // the seconds of each, on its slowest rank, in rising order
   double error = 0;
+  std::array<double, kLaps> laps{};  // the median round of each, on its slower rank
 };
 
 inline bool passes(const Result& result, const Options& options) {
