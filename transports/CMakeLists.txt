@@ -22,3 +22,5 @@ function(sluice_fabric_plugin name library)
       LINKER:--version-script=${PROJECT_SOURCE_DIR}/transports/exports.map)
   install(TARGETS sluice_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
+
+add_subdirectory(ofi)
