@@ -18,6 +18,7 @@ import figures_fpga  # noqa: F401
 import figures_hdf5_writer  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
+import figures_transports  # noqa: F401
 import jobs
 from codec_figures import arrays
 from sections import (
