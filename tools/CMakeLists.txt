@@ -14,10 +14,11 @@ configure_file(build_facts.h.in build_facts.h)
 target_include_directories(sluice_command PRIVATE ${PROJECT_BINARY_DIR})
 
 # These parse a few words, and would take longer to optimise than the rest takes to build.
-add_library(sluice_command_line OBJECT info.cpp main.cpp model.cpp result.cpp)
+add_library(sluice_command_line OBJECT info.cpp machine_info.cpp main.cpp model.cpp result.cpp)
 set_target_properties(sluice_command_line PROPERTIES UNITY_BUILD ON)
 target_compile_options(sluice_command_line PRIVATE -O0)
 target_include_directories(sluice_command_line PRIVATE ${PROJECT_BINARY_DIR})
-target_link_libraries(sluice_command_line PUBLIC CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(sluice_command_line PUBLIC
+  CLI11::CLI11 nlohmann_json::nlohmann_json sluice_transports)
 
 install(TARGETS sluice_command)

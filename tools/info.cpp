@@ -10,6 +10,7 @@
 #include "tools/build_facts.h"
 #include "tools/commands.h"
 #include "tools/launcher.h"
+#include "tools/machine_info.h"
 
 namespace sluice::tools {
 namespace {
@@ -85,6 +86,7 @@ void print_text(const Json& info) {
                  text(entry["detail"]));
     }
   }
+  print_machine(info["topology"]);
   fmt::print("\nsettings\n");
   for (const auto& [name, entry] : info["settings"].items()) {
     fmt::print("  {:<24}{:<12} ({})\n", name, text(entry["value"]), text(entry["origin"]));
@@ -102,6 +104,7 @@ void print_info(const LoadedSettings& loaded, bool json) {
                   {"codecs", choices<Codec>("built in")},
                   {"devices", device_parts()},
                   {"transports", choices<TransportKind>("built in")},
+                  {"topology", describe_machine()},
                   {"settings", settings_in_force(loaded)}};
   if (json) {
     fmt::print("{}\n", info.dump(-1, ' ', false, Json::error_handler_t::replace));

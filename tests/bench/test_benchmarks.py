@@ -11,7 +11,7 @@ from jobs import parse_columns
 
 SUMS = ["reduce", "allreduce", "reduce_scatter", "reduce_scatter_block"]
 MOVES = [name + v for name in ("gather", "scatter", "allgather", "alltoall") for v in ("", "v")]
-RANKS = {"latency": 2, "bw": 2} | dict.fromkeys(
+RANKS = {"latency": 2, "bw": 2, "bibw": 2, "mbw_mr": 5, "overlap": 2} | dict.fromkeys(
     ["file_write", "file_read", "bcast", "alltoallw", *MOVES, *SUMS], 3
 )
 FEW = ["-i", "2", "-x", "1"]
@@ -47,9 +47,28 @@ class Benchmarks(Case):
                 options = ["-m", "1k:1k", "--data", self.data, "--tolerance", "2.9"]
                 row = parse_columns(self.osu(name, *options, before=FAULTY, status=1).stdout)[1024]
                 self.assertEqual(row["Validation"], "Fail")
-                error = math.inf if name == "bw" else 3
+                error = math.inf if name in ("bw", "bibw", "mbw_mr", "overlap") else 3
                 rounding = 0.002 if name in SUMS else 0
                 self.assertAlmostEqual(float(row["Max Error"]), error, delta=rounding)
+
+    def row(self, name, *options, **more):
+        done = self.osu(name, "-m", "1k:1k", "--data", self.data, *options, **more)
+        return {key: float(cell) for key, cell in parse_columns(done.stdout)[1024].items()}
+
+    def test_the_message_rate_agrees_with_the_bandwidth(self):
+        row = self.row("mbw_mr", "-p", "1", ranks=4)
+        self.assertAlmostEqual(row["Messages/s"] * 1024 / 1e6, row["MB/s"], delta=0.01)
+        self.assertIn("two ranks for each", self.osu("mbw_mr", "-p", "2", ranks=1, status=2).stderr)
+
+    def test_the_time_outside_mpi_is_told_from_the_wait(self):
+        row = self.row("overlap", "--away", "20")
+        self.assertGreaterEqual(row["Compute(us)"], 20000)
+        self.assertGreaterEqual(row["Overall(us)"], row["Compute(us)"])
+        self.assertGreaterEqual(row["Done(%)"], row["Overlap(%)"])
+
+    def test_idle_counts_the_cpu_and_not_the_clock(self):
+        asleep, busy = (self.row("idle", "--away", "50", *how) for how in ([], ["--compute"]))
+        self.assertGreater(busy["CPU(%)"], 5 * asleep["CPU(%)"])
 
     def test_the_flag_selects_the_nonblocking_call(self):
         self.needs_preload()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from command import SLUICE, CommandTest
 
+MACHINE = Path(__file__).resolve().parents[1] / "transports" / "two-packages.xml"
 LIBRARY = SLUICE.parent.parent / "lib" / "libsluice.so"
 OPEN_MPI = os.environ.get("LAUNCHER_OPENMPI")
 MPICH = os.environ.get("LAUNCHER_MPICH")
@@ -130,6 +131,21 @@ class Info(CommandTest):
         self.assertRegex(self.sluice("info").stdout, "fpga +absent +fpga cannot be used: ")
         self.assertRegex(
             self.sluice("info").stdout, "cuda +(yes +\\S|absent +cuda cannot be used: \\S)"
+        )
+
+    def test_shows_what_is_near_what(self):
+        env = {"HWLOC_XMLFILE": str(MACHINE)}
+        machine = self.json("info", env=env)["topology"]
+        self.assertEqual(machine["cores"], 6)
+        self.assertEqual([part["cpus"] for part in machine["packages"]], ["0-5", "6-11"])
+        cards = [(c["names"], c["rdma"], c["near_numa_nodes"]) for c in machine["network_cards"]]
+        self.assertEqual(cards, [(["eth0"], False, [0]), (["ib0", "mlx5_0"], True, [1])])
+        for kind, bus, card in (("gpus", "82", "ib0"), ("fpgas", "03", "eth0")):
+            found = [(each["bus_id"], each["near_network_cards"]) for each in machine[kind]]
+            self.assertEqual(found, [(f"0000:{bus}:00.0", [card])])
+        self.assertIn(
+            "0000:82:00.0; 10de:2330; near NUMA node 1 (CPUs 6-11) and ib0\n",
+            self.sluice("info", env=env).stdout,
         )
 
 
