@@ -67,7 +67,9 @@ class Benchmarks(Case):
         self.assertGreaterEqual(row["Done(%)"], row["Overlap(%)"])
 
     def test_idle_counts_the_cpu_and_not_the_clock(self):
-        asleep, busy = (self.row("idle", "--away", "50", *how) for how in ([], ["--compute"]))
+        asleep, busy = (
+            self.row("idle", "--away", "50", *how, ranks=2) for how in ([], ["--compute"])
+        )
         self.assertGreater(busy["CPU(%)"], 5 * asleep["CPU(%)"])
 
     def test_the_flag_selects_the_nonblocking_call(self):
