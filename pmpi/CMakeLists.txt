@@ -11,6 +11,7 @@ include(file/sources.cmake)
 set(module_sources
     module.cpp native.S job.cpp free_calls.cpp
     startup/agreement.cpp startup/roll_call.cpp startup/setup_calls.cpp
+    startup/transport_choice.cpp
     datatype/grid.cpp datatype/layout.cpp datatype/layout_of.cpp datatype/user_buffer.cpp
     communicator.cpp datatype/byte_types.cpp policy/measures.cpp policy/policy.cpp
     p2p/batches.cpp p2p/begin.cpp p2p/operation.cpp p2p/progress.cpp p2p/receive.cpp

@@ -1,5 +1,7 @@
-add_library(sluice_transports STATIC buffer.cpp inlet.cpp outlet.cpp parcels.cpp)
+add_library(sluice_transports STATIC buffer.cpp inlet.cpp outlet.cpp parcels.cpp
+    exchange.cpp fabric_transport.cpp open_fabric.cpp port.cpp)
 set_target_properties(sluice_transports PROPERTIES UNITY_BUILD ON)
+target_link_libraries(sluice_transports PRIVATE sluice_engine)
 
 add_library(sluice_topology STATIC spare_cores.cpp topology.cpp)
 set_target_properties(sluice_topology PROPERTIES UNITY_BUILD ON)
@@ -22,5 +24,13 @@ function(sluice_fabric_plugin name library)
       LINKER:--version-script=${PROJECT_SOURCE_DIR}/transports/exports.map)
   install(TARGETS sluice_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
+
+pkg_check_modules(ucx QUIET IMPORTED_TARGET ucx>=1.13)
+if(ucx_FOUND)
+  message(STATUS "UCX transport: UCX ${ucx_VERSION}")
+  sluice_fabric_plugin(ucx PkgConfig::ucx ucx/ucx_fabric.cpp)
+else()
+  message(STATUS "UCX transport: not built (needs UCX 1.13 or later, with its headers)")
+endif()
 
 add_subdirectory(ofi)

@@ -28,6 +28,10 @@ class Buffer {
     return {data_ + offset, capacity_ - offset};
   }
 
+  // The part of the pool that holds `place` and all of its buffer; empty for other memory. It stays
+  // mapped for good, so a network card needs to register it only once.
+  static std::span<std::byte> slab_of(const std::byte* place);
+
  private:
   std::byte* data_ = nullptr;
   size_t capacity_ = 0;

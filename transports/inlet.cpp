@@ -20,7 +20,7 @@ void Inlet::expect(size_t batches) {
   while (arrivals_.size() < std::min(batches, kPostedAhead)) {
     Arrival& arrival = arrivals_.emplace_back(Arrival{Buffer(kLargestBatch), {}});
     arrival.pieces.push_back(transport_.receive(rank_, head_tag(number_, transport_.tags()),
-                                                arrival.batch.first(kPieceBytes)));
+                                                arrival.batch.first(transport_.piece_bytes())));
   }
 }
 
@@ -29,8 +29,9 @@ void Inlet::read_head(Arrival& arrival) {
   if (header.number != number_ || header.bytes < sizeof header || header.bytes > kLargestBatch) {
     throw Error(Cause::damaged, "a part of a compressed message does not belong to it");
   }
-  for (size_t at = kPieceBytes; at < header.bytes; at += kPieceBytes) {
-    const auto room = arrival.batch.from(at).first(std::min(kPieceBytes, header.bytes - at));
+  const size_t step = transport_.piece_bytes();
+  for (size_t at = step; at < header.bytes; at += step) {
+    const auto room = arrival.batch.from(at).first(std::min(step, header.bytes - at));
     arrival.pieces.push_back(transport_.receive(rank_, tail_tag(number_, transport_.tags()), room));
   }
   arrival.head_seen = true;

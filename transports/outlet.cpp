@@ -18,9 +18,10 @@ Outlet::~Outlet() {
 void Outlet::post(const std::shared_ptr<const Buffer>& batch) {
   const size_t bytes = header_of(*batch).bytes;
   const int tags = transport_.tags();
-  for (size_t at = 0; at < bytes; at += kPieceBytes) {
+  const size_t step = transport_.piece_bytes();
+  for (size_t at = 0; at < bytes; at += step) {
     const int tag = at == 0 ? head_tag(number_, tags) : tail_tag(number_, tags);
-    const auto piece = batch->from(at).first(std::min(kPieceBytes, bytes - at));
+    const auto piece = batch->from(at).first(std::min(step, bytes - at));
     pieces_.push_back({transport_.send(rank_, tag, piece, Transport::Delivery::any), nullptr});
   }
   pieces_.back().batch = batch;

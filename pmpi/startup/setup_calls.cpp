@@ -14,8 +14,8 @@
 #include "pmpi/staging/need.h"
 #include "pmpi/startup/agreement.h"
 #include "pmpi/startup/roll_call.h"
+#include "pmpi/startup/transport_choice.h"
 #include "pmpi/wrappers.h"
-#include "transports/mpi_transport.h"
 
 namespace sluice::pmpi {
 namespace {
@@ -39,14 +39,19 @@ int largest_tag() {
   return *tag;
 }
 
+// For all ranks at once, when one has said why.
+[[noreturn]] void leave_together() {
+  PMPI_Finalize();  // quieter than an abort, which could also cut the message off
+  std::fflush(nullptr);
+  std::_Exit(EXIT_FAILURE);
+}
+
 void open_channels() {
   std::random_device entropy;
   job.secret = std::uniform_int_distribution<uint64_t>()(entropy);
   PMPI_Bcast(&job.secret, 1, MPI_UINT64_T, 0, job.own_comm);
-
-  MPI_Comm frames = MPI_COMM_NULL;
-  PMPI_Comm_dup(job.own_comm, &frames);
-  job.transport = make_mpi_transport(frames, job.largest_tag);
+  job.transport = start_transport();
+  if (!job.transport) leave_together();
 }
 
 void survey_hosts() {
@@ -102,11 +107,7 @@ void start_job() {
   const RankSettings mine = read_rank_settings();
   job.settings = mine.loaded.settings;
   job.own_comm = call_the_roll(job.rank, job.size, settings().startup_timeout_seconds);
-  if (!settings_agree(mine, job.own_comm)) {
-    PMPI_Finalize();  // quieter than an abort, which could also cut the message off
-    std::fflush(nullptr);
-    std::_Exit(EXIT_FAILURE);
-  }
+  if (!settings_agree(mine, job.own_comm)) leave_together();
 
   PMPI_Comm_group(MPI_COMM_WORLD, &job.group);
   job.largest_tag = largest_tag();
@@ -116,7 +117,9 @@ void start_job() {
   job.frames_possible = any_message_mode_is_on(settings()) &&
                         (settings().policy == Policy::always ||
                          (settings().policy == Policy::automatic && frames_could_pay()));
-  if (job.frames_possible) open_channels();
+  // A transport that is named must work, even in a job that turns out not to need it.
+  if (job.frames_possible || settings().transport != TransportKind::mpi) open_channels();
+  if (!job.frames_possible) job.transport.reset();
   report::start(job.own_comm);
   end_job_in_finalize();
   progress::start();
