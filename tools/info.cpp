@@ -11,6 +11,8 @@
 #include "tools/commands.h"
 #include "tools/launcher.h"
 #include "tools/machine_info.h"
+#include "transports/environment.h"
+#include "transports/fabric_transport.h"
 
 namespace sluice::tools {
 namespace {
@@ -64,6 +66,30 @@ Json device_parts() {
   return parts;
 }
 
+Json fabric_part(TransportKind kind) {
+  try {
+    const FabricDescription found = open_fabric(kind, {})->describe();
+    const std::string card = found.card.empty() ? "" : " on " + found.card;
+    Json entry = part(true, fmt::format("{}, {}{}", found.library, found.provider, card));
+    entry["provider"] = found.provider;
+    entry["card"] = found.card;
+    return entry;
+  } catch (const Error& error) {
+    return part(false, error.what());
+  }
+}
+
+Json transport_parts() {
+  const DefaultEnvironment logs{"UCX_LOG_FILE=stderr"};  // or its warnings would spoil the JSON
+  Json parts = choices<TransportKind>("built in");
+  for (const auto& [word, entry] : parts.items()) {
+    if (entry["available"] != true) continue;
+    const auto kind = parse_choice<TransportKind>(word);
+    if (kind != TransportKind::mpi) entry = fabric_part(kind);
+  }
+  return parts;
+}
+
 Json settings_in_force(const LoadedSettings& loaded) {
   Json settings;
   for (const SettingRow& row : setting_table()) {
@@ -103,7 +129,7 @@ void print_info(const LoadedSettings& loaded, bool json) {
                   {"libraries", libraries()},
                   {"codecs", choices<Codec>("built in")},
                   {"devices", device_parts()},
-                  {"transports", choices<TransportKind>("built in")},
+                  {"transports", transport_parts()},
                   {"topology", describe_machine()},
                   {"settings", settings_in_force(loaded)}};
   if (json) {

@@ -133,6 +133,19 @@ class Info(CommandTest):
             self.sluice("info").stdout, "cuda +(yes +\\S|absent +cuda cannot be used: \\S)"
         )
 
+    def test_shows_a_transports_provider_or_why_it_cannot_start(self):
+        tcp = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "tcp"}
+        working = self.json("info", env=tcp)["transports"]
+        none = tcp | {"UCX_TLS": "nothing", "FI_PROVIDER": "nothing"}
+        broken = self.json("info", env=none)["transports"]
+        self.assertTrue(broken["mpi"]["available"])
+        for name in ("ucx", "ofi"):
+            self.assertFalse(broken[name]["available"])
+            if (LIBRARY.parent / f"libsluice-{name}.so").exists():
+                self.assertIn("tcp", working[name]["provider"])
+            else:
+                self.assertIn("is not installed", working[name]["detail"])
+
     def test_shows_what_is_near_what(self):
         env = {"HWLOC_XMLFILE": str(MACHINE)}
         machine = self.json("info", env=env)["topology"]
