@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <string>
 #include <string_view>
 
 #include "config/error.h"
@@ -31,6 +32,7 @@ struct Job {
   MPI_Group group = MPI_GROUP_NULL;
   MPI_Comm own_comm = MPI_COMM_NULL;  // the whole job, for our collectives
   std::unique_ptr<Transport> transport;
+  std::string network_card;  // that the transport uses; empty if unknown
   Hosts hosts;
   std::atomic<bool> paused = false;
 };

@@ -6,13 +6,13 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <csignal>
 #include <mutex>
 #include <system_error>
 #include <thread>
 
 #include "config/error.h"
 #include "transports/batch.h"
+#include "transports/blocked_signals.h"
 #include "transports/exchange.h"
 
 namespace sluice {
@@ -49,18 +49,9 @@ class Bell {
   int own_ = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 };
 
-// The program's signals go to its own threads.
 template <class Work>
 std::thread thread_without_signals(Work work) {
-  struct Blocked {
-    Blocked() {
-      sigset_t all;
-      sigfillset(&all);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~Blocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before{};
-  } const blocked;
+  const BlockedSignals blocked;
   try {
     return std::thread(work);
   } catch (const std::system_error& error) {

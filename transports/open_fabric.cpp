@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "engine/plugin.h"
+#include "transports/blocked_signals.h"
 #include "transports/environment.h"
 #include "transports/fabric_transport.h"
 
@@ -42,6 +43,7 @@ void* load_fabric(TransportKind kind) {
 }  // namespace
 
 std::unique_ptr<Fabric> open_fabric(TransportKind kind, const FabricRequest& request) {
+  const BlockedSignals blocked;  // the libraries start threads
   const KeptSignals signals;
   return std::unique_ptr<Fabric>(reinterpret_cast<OpenFabric*>(load_fabric(kind))(request));
 }

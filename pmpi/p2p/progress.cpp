@@ -10,6 +10,7 @@ namespace sluice::pmpi::progress {
 namespace {
 
 constexpr size_t kPolledPerStep = 8;
+constexpr unsigned kStepsPerProbe = 4;
 constexpr unsigned kStepsPerIdlePoll = 8;  // testing an unmatched receive costs a system call
 
 struct Queues {
@@ -73,6 +74,15 @@ void prune() {
   queues.size_when_pruned = size();
 }
 
+// Polling UCX or libfabric does not move the program's plain messages, on which the peer that we
+// wait for may depend. A probe does, and also yields the core where MPI would.
+void keep_mpi_moving() {
+  static unsigned steps = 0;
+  if (!job.transport || !job.transport->independent() || ++steps % kStepsPerProbe != 0) return;
+  int found = 0;
+  PMPI_Iprobe(MPI_ANY_SOURCE, job.largest_tag, job.own_comm, &found, MPI_STATUS_IGNORE);
+}
+
 void release_held() {
   const std::vector<OperationPtr> all(queues.moving.begin(), queues.moving.end());
   for (const OperationPtr& operation : all) operation->release();
@@ -116,6 +126,7 @@ CompletionTurn::~CompletionTurn() {
 }
 
 void step() {
+  keep_mpi_moving();
   if (!busy() || Pause::now()) return;
   for (size_t left = std::min(queues.moving.size(), kPolledPerStep); left > 0; --left) {
     poll_front(queues.moving);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "pmpi/job.h"
 #include "transports/fabric_transport.h"
@@ -51,14 +52,32 @@ std::vector<std::vector<std::byte>> gather_addresses(std::vector<std::byte> mine
   return addresses;
 }
 
+// UCX finds a common provider for each pair of ranks. libfabric would misread the addresses.
+void require_common_provider(const std::string& mine) {
+  std::array<char, 128> first{};
+  mine.copy(first.data(), first.size() - 1);
+  const std::string own = first.data();
+  PMPI_Bcast(first.data(), first.size(), MPI_CHAR, 0, job.own_comm);
+  if (settings().transport == TransportKind::ofi && own != first.data()) {
+    throw Error(Cause::bad_input,
+                fmt::format("the provider is {} here but {} on rank 0. Name one in FI_PROVIDER",
+                            own, first.data()));
+  }
+}
+
 std::unique_ptr<Transport> start_fabric() {
   std::unique_ptr<Fabric> fabric;
   std::vector<std::byte> address;
+  FabricDescription description;
   const bool opened = succeeds_everywhere([&] {
     fabric = open_fabric(settings().transport, {.ranks = job.size, .preferred_card = {}});
     address = fabric->address();
+    description = fabric->describe();
   });
-  if (!opened) return nullptr;
+  if (!opened || !succeeds_everywhere([&] { require_common_provider(description.provider); })) {
+    return nullptr;
+  }
+  job.network_card = description.card;
 
   FabricJob peers{job.rank, gather_addresses(std::move(address)), sum_over_job};
   peers.patience_seconds = std::max(peers.patience_seconds, settings().startup_timeout_seconds);
