@@ -15,7 +15,9 @@ namespace sluice {
 class DefaultEnvironment {
  public:
   // Each is a literal "NAME=value".
-  DefaultEnvironment(std::initializer_list<const char*> defaults) {
+  DefaultEnvironment(std::initializer_list<const char*> defaults)
+      : DefaultEnvironment(std::vector(defaults)) {}
+  explicit DefaultEnvironment(const std::vector<const char*>& defaults) {
     for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
       before_.push_back(*entry);
     }

@@ -170,8 +170,8 @@ class FabricTransport final : public Transport {
   bool rest(std::unique_lock<std::mutex>& lock, const Bell& bell, microseconds at_most) {
     Port& port = exchange_.port();
     const int descriptor = port.descriptor();
-    const microseconds limit = exchange_.arm() ? (port.signals() ? kLongestRest : kTimer)
-                                               : microseconds(0);
+    const microseconds limit =
+        exchange_.arm() ? (port.signals() ? kLongestRest : kTimer) : microseconds(0);
     lock.unlock();
     const bool rung = bell.wait(descriptor, std::min(at_most, limit));
     lock.lock();

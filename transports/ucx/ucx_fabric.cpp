@@ -1,6 +1,7 @@
 // The fabric over UCX's tagged sends (UCP). It has a context and a worker of its own, so it shares
 // no state with an MPI that uses UCX too.
 #include <ucp/api/ucp.h>
+#include <ucs/debug/log_def.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <sstream>
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 #include "config/error.h"
 #include "transports/environment.h"
@@ -43,15 +45,47 @@ AddressHeader own_header() {
   return header;
 }
 
+// Holds back what UCX would print on every rank, so that it can be part of our one message.
+class HeldLog {
+ public:
+  HeldLog() {
+    holding_ = true;
+    ucs_log_push_handler(hold);
+  }
+  ~HeldLog() {
+    ucs_log_pop_handler();
+    holding_ = false;
+    for (const std::string& line : std::exchange(lines_, {})) {
+      std::fprintf(stderr, "sluice: UCX says: %s\n", line.c_str());
+    }
+  }
+  HeldLog(const HeldLog&) = delete;
+  HeldLog& operator=(const HeldLog&) = delete;
+
+  static std::string take() {
+    std::string text;
+    for (const std::string& line : std::exchange(lines_, {})) text += line + "; ";
+    return text;
+  }
+
+ private:
+  static ucs_log_func_rc_t hold(const char* /*file*/, unsigned /*line*/, const char* /*function*/,
+                                ucs_log_level_t level, const ucs_log_component_config_t* /*part*/,
+                                const char* format, va_list values) {
+    if (!holding_ || level > UCS_LOG_LEVEL_WARN) return UCS_LOG_FUNC_RC_CONTINUE;
+    std::array<char, 512> text{};
+    std::vsnprintf(text.data(), text.size(), format, values);
+    lines_.emplace_back(text.data());
+    return UCS_LOG_FUNC_RC_STOP;
+  }
+
+  static inline thread_local bool holding_ = false;
+  static inline std::vector<std::string> lines_;
+};
+
 class UcxFabric final : public Fabric {
  public:
   UcxFabric() {
-    // The transport bounds what is sent unasked, so a rendezvous would only cost a round trip.
-    // TCP's segments of 8 KiB cost a system call each. Shared memory must report dead peers.
-    const DefaultEnvironment tuned{"UCX_RNDV_THRESH=inf",         "UCX_TCP_TX_SEG_SIZE=160k",
-                                   "UCX_TCP_RX_SEG_SIZE=160k",    "UCX_TCP_TX_BUFS_GROW=8",
-                                   "UCX_TCP_RX_BUFS_GROW=8",      "UCX_MM_ERROR_HANDLING=y",
-                                   "UCX_KEEPALIVE_INTERVAL=2s"};
     open_context();
     open_worker();
   }
@@ -176,7 +210,9 @@ class UcxFabric final : public Fabric {
     ucp_ep_h endpoint;
   };
 
+  // The transport bounds what is sent unasked, so a rendezvous would only cost a round trip.
   void open_context() {
+    const DefaultEnvironment tuned{"UCX_RNDV_THRESH=inf", "UCX_KEEPALIVE_INTERVAL=2s"};
     ucp_config_t* config = nullptr;
     check(ucp_config_read(nullptr, nullptr, &config), "read its settings");
     const Owned<ucp_config_t*, &ucp_config_release> owned(config);
@@ -184,11 +220,25 @@ class UcxFabric final : public Fabric {
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
     params.features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP;
     ucp_context_h context = nullptr;
-    check(ucp_init(&params, config, &context), "start with these UCX_TLS and UCX_NET_DEVICES");
+    const HeldLog log;
+    if (const ucs_status_t status = ucp_init(&params, config, &context); status != UCS_OK) {
+      throw Error(Cause::io, "UCX says: " + HeldLog::take() + ucs_status_string(status));
+    }
     context_.reset(context);
   }
 
+  // TCP's segments of 8 KiB would cost a system call each, and shared memory must report dead
+  // peers. UCX warns of settings for a provider that it does not use.
   void open_worker() {
+    const std::string providers = describe().provider;
+    const auto uses = [&](const char* name) { return providers.find(name) != std::string::npos; };
+    std::vector<const char*> settings;
+    if (uses("tcp")) {
+      settings = {"UCX_TCP_TX_SEG_SIZE=160k", "UCX_TCP_RX_SEG_SIZE=160k", "UCX_TCP_TX_BUFS_GROW=8",
+                  "UCX_TCP_RX_BUFS_GROW=8"};
+    }
+    if (uses("posix") || uses("sysv")) settings.push_back("UCX_MM_ERROR_HANDLING=y");
+    const DefaultEnvironment tuned(settings);
     ucp_worker_params_t params{};
     params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
     params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
