@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
-# Each of these two groups is compiled as one source, which is quicker. The hot loops stay apart.
+# Each of these groups is compiled as one source, which is quicker. The hot loops stay apart.
 set(steering
   buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
   fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
@@ -11,15 +11,21 @@ set(huffman_steering
   huffman/axes.cpp huffman/book_keeper.cpp huffman/codebook.cpp huffman/dictionary.cpp
   huffman/encoder.cpp huffman/kernels.cpp huffman/layout.cpp huffman/lazy_words.cpp
   huffman/lists.cpp huffman/word_buffer.cpp)
-add_library(sluice_engine STATIC ${steering} ${huffman_steering}
+set(multilevel_steering
+  multilevel/codec.cpp multilevel/head.cpp multilevel/model.cpp multilevel/planner.cpp
+  multilevel/workspace.cpp)
+add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}
+  multilevel/segment.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
   huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
   pack/row_search.cpp pack/word_sample.cpp targets.cpp threaded_encoder.cpp)
 set_target_properties(sluice_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(${steering} PROPERTIES UNITY_GROUP steering)
 set_source_files_properties(${huffman_steering} PROPERTIES UNITY_GROUP huffman)
+set_source_files_properties(${multilevel_steering} PROPERTIES UNITY_GROUP multilevel)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  target_sources(sluice_engine PRIVATE huffman/avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
+  target_sources(sluice_engine PRIVATE
+    huffman/avx2.cpp multilevel/segment_avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(sluice_engine PRIVATE pack/vector/neon.cpp)
 endif()

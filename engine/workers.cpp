@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <csignal>
 
@@ -116,6 +117,29 @@ void Workers::finish_oldest() {
   jobs_.pop_front();
   --begun_;
   if (failure) std::rethrow_exception(failure);
+}
+
+void Workers::share(size_t count, size_t most_ranges,
+                    const std::function<void(size_t, size_t)>& work) {
+  const size_t ranges = std::min({count, most_ranges, 16 * (helpers_.size() + 1)});
+  if (ranges <= 1 || helpers_.empty()) return work(0, count);
+  // Tasks refer to the caller's stack, so all must end before one's failure is thrown.
+  std::vector<std::exception_ptr> failures(ranges);
+  std::atomic<size_t> next = 0;
+  const auto take_ranges = [&] {
+    for (size_t i = next++; i < ranges; i = next++) {
+      try {
+        work(count * i / ranges, count * (i + 1) / ranges);
+      } catch (...) {
+        failures[i] = std::current_exception();
+      }
+    }
+  };
+  for (size_t i = 0; i < std::min(ranges, helpers_.size() + 1); ++i) add(take_ranges);
+  finish_all();
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
 }
 
 void Workers::finish_all() {

@@ -35,6 +35,10 @@ class Workers {
   void finish_oldest();
   void finish_all();
 
+  // Cuts 0 to `count` into at most so many ranges, runs `work` on each, and finishes all tasks.
+  // Threads have the floating-point environment in which this object was made.
+  void share(size_t count, size_t most_ranges, const std::function<void(size_t, size_t)>& work);
+
  private:
   struct Job {
     Task task;

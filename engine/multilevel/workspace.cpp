@@ -1,0 +1,49 @@
+#include "engine/multilevel/workspace.h"
+
+#include <sys/mman.h>
+
+#include <atomic>
+#include <new>
+
+#include "engine/bits.h"
+
+namespace sluice::multilevel {
+namespace {
+
+constexpr size_t kLargePage = size_t{2} << 20;
+constexpr size_t kLargestKept = size_t{32} << 20;
+constexpr size_t kCacheLine = 64;
+
+}  // namespace
+
+struct Workspace::Memory {
+  static inline std::atomic<Memory*> spare;
+  size_t bytes;
+  std::byte* start;
+
+  explicit Memory(size_t wanted)
+      : bytes(round_up(wanted, kLargePage)),
+        start(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kLargePage}))) {
+    madvise(start, bytes, MADV_HUGEPAGE);  // only a hint
+  }
+  ~Memory() { ::operator delete(start, std::align_val_t{kLargePage}); }
+};
+
+Workspace::Workspace(size_t bytes) : memory_(Memory::spare.exchange(nullptr)) {
+  bytes += 4 * kCacheLine;
+  if (memory_ && memory_->bytes >= bytes) return;
+  memory_.reset();
+  memory_ = std::make_unique<Memory>(bytes);
+}
+
+Workspace::~Workspace() {
+  if (memory_->bytes <= kLargestKept) memory_.reset(Memory::spare.exchange(memory_.release()));
+}
+
+void* Workspace::take_bytes(size_t bytes) {
+  std::byte* part = memory_->start + taken_;
+  taken_ += round_up(bytes, kCacheLine);
+  return part;
+}
+
+}  // namespace sluice::multilevel
