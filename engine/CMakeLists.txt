@@ -29,6 +29,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(sluice_engine PRIVATE pack/vector/neon.cpp)
 endif()
+# It runs with traps off, and its loops do not vectorise unless the compiler knows.
+set_source_files_properties(multilevel/sweep.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # The kernels count on unrolling, and distributions build with -O2.
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_engine PUBLIC sluice_config Threads::Threads

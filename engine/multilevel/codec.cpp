@@ -19,7 +19,8 @@ void count_tokens(std::span<const uint16_t> tokens, Counts& counts, std::mutex& 
     for (size_t k = 0; k < parts.size(); ++k) ++parts[k][tokens[i + k]];
   }
   const std::lock_guard lock(mutex);
-  for (const Counts& part : parts) std::ranges::transform(part, counts, counts.begin(), std::plus());
+  for (const Counts& part : parts)
+    std::ranges::transform(part, counts, counts.begin(), std::plus());
 }
 
 SegmentWords encode_segments(const Segments& segments, int32_t* codes, uint16_t* tokens,
@@ -42,7 +43,8 @@ SegmentWords encode_segments(const Segments& segments, int32_t* codes, uint16_t*
     uint16_t* end = room.get() + most_words(segments.lane_length);
     for (size_t i = first; i < last; ++i) {
       const size_t at = i * each;
-      words[i].assign(coder.encode(codes + at, tokens + at, segments.lane_length, ranges, end), end);
+      words[i].assign(coder.encode(codes + at, tokens + at, segments.lane_length, ranges, end),
+                      end);
     }
   });
   return words;
@@ -112,7 +114,9 @@ void decode_segment(Bytes segment, uint32_t lane_length, const DecodeTables& tab
   const size_t count = segment.size() / sizeof(uint16_t);
   std::vector<uint16_t> words(count + kSlackWords);
   std::memcpy(words.data(), segment.data(), segment.size());
-  const auto is_state = [](uint32_t state) { return state >= kLeastState && state >> kStateBits == 0; };
+  const auto is_state = [](uint32_t state) {
+    return state >= kLeastState && state >> kStateBits == 0;
+  };
   if (!std::ranges::all_of(load<std::array<uint32_t, kLanes>>(words.data()), is_state) ||
       !segment_coder().decode({words.data(), count}, lane_length, tables, codes)) {
     throw_damaged_frame("a segment does not end where it should");

@@ -46,8 +46,13 @@ std::vector<std::byte> Head::bytes(Type type) const {
   uint8_t marks = kMarks;
   while (marks > 0 && plan.marks[marks - 1] == 0) --marks;
   std::vector<std::byte> out(sizeof(Fixed) + marks * width_of(type) + 3 * plan.pass_count);
-  std::byte* at = put(out.data(), Fixed{{plan.inner, marks}, static_cast<uint16_t>(lane_length),
-                                        plan.shape[1], plan.shape[2], patches, plan.step, plan.knee,
+  std::byte* at = put(out.data(), Fixed{{plan.inner, marks},
+                                        static_cast<uint16_t>(lane_length),
+                                        plan.shape[1],
+                                        plan.shape[2],
+                                        patches,
+                                        plan.step,
+                                        plan.knee,
                                         plan.origin});
   for (size_t i = 0; i < marks; ++i, at += width_of(type)) {
     std::memcpy(at, &plan.marks[i], width_of(type));
@@ -63,7 +68,8 @@ std::vector<std::byte> Head::bytes(Type type) const {
 Head Head::read(Type type, uint32_t count, PayloadReader& reader) {
   const auto fixed = reader.get<Fixed>();
   Head head{{.count = count, .step = fixed.step, .knee = fixed.knee, .origin = fixed.origin},
-            fixed.lane_length, fixed.patches};
+            fixed.lane_length,
+            fixed.patches};
   const size_t marks = fixed.inner_and_marks[1];
   require_sound(marks <= kMarks && head.patches <= count && fixed.step > 0 && fixed.knee >= 0);
   require_sound(head.lane_length > 0 && head.lane_length <= kLongestLane &&

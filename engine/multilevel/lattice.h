@@ -77,8 +77,8 @@ struct Stencil {
       weights = j > 0 ? std::array<Real, 4>{-2 * w, half + 4 * w, half - 2 * w, 0}
                       : std::array<Real, 4>{0, half, half, 0};
     } else {
-      weights = j > 0 ? std::array<Real, 4>{-4 * w, 1 + 4 * w, 0, 0}
-                      : std::array<Real, 4>{0, 1, 0, 0};
+      weights =
+          j > 0 ? std::array<Real, 4>{-4 * w, 1 + 4 * w, 0, 0} : std::array<Real, 4>{0, 1, 0, 0};
     }
   }
 

@@ -132,7 +132,8 @@ Counts Model::ranges() const {
 
 DecodeTables::DecodeTables(const Model& model) : ranges(model.ranges()) {
   uint8_t* slot = symbols.data();
-  for (size_t i = 0; i < ranges.size(); ++i) slot = std::fill_n(slot, ranges[i] >> 16, i % kSymbols);
+  for (size_t i = 0; i < ranges.size(); ++i)
+    slot = std::fill_n(slot, ranges[i] >> 16, i % kSymbols);
   std::fill(slot, symbols.data() + symbols.size(), 0);
 }
 

@@ -100,7 +100,8 @@ class Planner {
     for (const uint32_t known : Stencil<Real>(at[axis], points.known, 0).points) {
       ask(line + 2 * known * points.spacing[axis] * lattice_.strides[axis]);
     }
-    const bool present = *std::max_element(&positions_[first], &positions_.back() + 1) < plan_.count;
+    const bool present =
+        *std::max_element(&positions_[first], &positions_.back() + 1) < plan_.count;
     if (present) trial.probes.push_back({first, at[axis]});
     if (!present) positions_.resize(first);
     return present;
@@ -156,7 +157,8 @@ class Planner {
     plan_.step = step_for(absolute, largest * Limits::epsilon());
     if (bounds_.pwrel > 0) {
       const double pwrel = std::min(bounds_.pwrel, 0.5);
-      const double tapered = step_for(pwrel / (1 + pwrel), std::max<double>(Limits::epsilon(), 0x1p-40));
+      const double tapered =
+          step_for(pwrel / (1 + pwrel), std::max<double>(Limits::epsilon(), 0x1p-40));
       const double knee = std::clamp<double>(plan_.step / tapered, Limits::min(), Limits::max());
       plan_.knee = power_of_two(std::ilogb(knee));
       plan_.step = std::min(tapered, plan_.step / plan_.knee);
@@ -234,7 +236,8 @@ class Planner {
       const auto earlier = error(trial, trial.probes[i + 2], pass.curve);
       if (!later || !own || !earlier) continue;
       const double beside = 2.0 * (nearest_code(*later / 2) + nearest_code(*earlier / 2)) / kWhole;
-      for (size_t k = 0; k < bits.size(); ++k) bits[k] += bits_for(*own - beside * kAcrossWeights[k]);
+      for (size_t k = 0; k < bits.size(); ++k)
+        bits[k] += bits_for(*own - beside * kAcrossWeights[k]);
     }
     return kAcrossWeights[std::ranges::min_element(bits) - bits.begin()];
   }
@@ -242,7 +245,8 @@ class Planner {
   void choose_across() {
     const size_t first = plan_.pass_count - std::min(plan_.pass_count, kPassesWithAcross);
     std::vector<Trial> trials;
-    for (size_t index = first; index < plan_.pass_count; ++index) trials.push_back(ask_across(index));
+    for (size_t index = first; index < plan_.pass_count; ++index)
+      trials.push_back(ask_across(index));
     fetch();
     for (size_t i = 0; i < trials.size(); ++i) {
       plan_.passes[first + i].across_weight = best_across(trials[i], plan_.passes[first + i]);

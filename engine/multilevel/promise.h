@@ -1,4 +1,4 @@
-// What the encoder holds each decoded value to. Those that fail are patched with their own bits.
+// What the encoder holds each decoded value to. Those that fail get their own bits back.
 #pragma once
 
 #include <cmath>
@@ -20,7 +20,7 @@ struct Promise {
   struct Coded {
     int32_t code;
     Real rebuilt;
-    bool needs_patch;
+    bool fails;  // then it needs a mark or a patch
   };
 
   Real absolute;
@@ -58,14 +58,20 @@ struct Promise {
   template <class Steps>
   [[nodiscard]] constexpr Coded code(const Steps& steps, Real value, Real predicted) const {
     constexpr bool kPointwise = std::is_same_v<Steps, TaperedSteps<Real>>;
-    const auto bits = std::bit_cast<Bits>(value);
-    const bool masked = is_masked(bits);
+    const bool masked = is_masked(std::bit_cast<Bits>(value));
     const int32_t count = steps.count(value, predicted) & -static_cast<int32_t>(!masked);
     const Real rebuilt = steps.advance(predicted, count);
-    int32_t code = count;
-    for (int32_t i = kMarks - 1; i >= 0; --i) code = bits == marks[i] ? kFirstMark + i : code;
-    const bool kept = (code >= kFirstMark) | (!masked & holds<kPointwise>(value, rebuilt));
-    return {code, rebuilt, !kept};
+    return {count, rebuilt, static_cast<bool>(masked | !holds<kPointwise>(value, rebuilt))};
+  }
+
+  // The code of a value that has a mark; else 0.
+  [[nodiscard]] constexpr int32_t mark_of(Real value) const {
+    Bits code = 0;
+    for (size_t i = kMarks; i-- > 0;) {
+      const auto match = -static_cast<Bits>(std::bit_cast<Bits>(value) == marks[i]);
+      code = (code & ~match) | (static_cast<Bits>(kFirstMark + i) & match);
+    }
+    return static_cast<int32_t>(code);
   }
 
  private:

@@ -74,10 +74,10 @@ struct TaperedSteps {
   }
   [[nodiscard]] constexpr Real from_scale(double place) const {
     const double above = std::abs(place) - octaves(knee);
-    const double size = above < 0 ? std::bit_cast<double>(
-                                        std::bit_cast<int64_t>(kSmallest) +
-                                        static_cast<int64_t>(std::abs(place) * 0x1p52))
-                                  : knee + above * knee;
+    const double size = above < 0
+                            ? std::bit_cast<double>(std::bit_cast<int64_t>(kSmallest) +
+                                                    static_cast<int64_t>(std::abs(place) * 0x1p52))
+                            : knee + above * knee;
     return static_cast<Real>(place < 0 ? -size : size);
   }
 };

@@ -255,8 +255,8 @@ bool decode(std::span<const uint16_t> words, uint32_t lane_length, const DecodeT
       if (any((z[0] | z[1] | z[2] | z[3]) >= all(kPlainSymbols))) add_raw_bits(z, states, in);
       for (size_t v = 0; v < kVectors; ++v) {
         const Ints marks = symbols[v] >= all(kMarkSymbol);
-        squares[v][i] = choose(marks, z[v] + (kFirstMark - all(kMarkSymbol)),
-                               (z[v] >> 1) ^ -(z[v] & 1));
+        squares[v][i] =
+            choose(marks, z[v] + (kFirstMark - all(kMarkSymbol)), (z[v] >> 1) ^ -(z[v] & 1));
         histories[v].see(squares[v][i], marks);
       }
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
 #include "engine/vectorised.h"
 
@@ -35,7 +36,8 @@ struct KnownRows {
 template <class Real>
 void interpolate(const Stencil<Real> stencil, const std::array<const Real*, 4> from, size_t length,
                  Real* __restrict out) {
-  for (size_t i = 0; i < length; ++i) out[i] = stencil(from[0][i], from[1][i], from[2][i], from[3][i]);
+  for (size_t i = 0; i < length; ++i)
+    out[i] = stencil(from[0][i], from[1][i], from[2][i], from[3][i]);
 }
 
 // `Side` encodes or decodes: it turns a strip's predictions into the rebuilt values.
@@ -218,7 +220,13 @@ class Encoding {
       const auto coded = promise.code(steps, originals[i], values[i]);
       out[i] = coded.code;
       values[i] = coded.rebuilt;
-      any_failed |= failed[i] = coded.needs_patch;
+      any_failed |= failed[i] = coded.fails;
+    }
+    if (std::exchange(any_failed, 0) == 0) return;
+    for (size_t i = 0; i < present; ++i) {
+      const int32_t mark = promise.mark_of(originals[i]);
+      out[i] |= mark;
+      any_failed |= failed[i] &= mark == 0;
     }
     if (any_failed != 0) patch(strip, std::span(failed).first(present));
   }

@@ -89,8 +89,8 @@ struct Segments {
 constexpr Segments segments_for(uint32_t codes) {
   constexpr uint32_t kUsual = kLanes * 4096;
   const uint32_t wanted = codes <= kUsual / 2 ? 1 : round_up(divide_up(codes, kUsual), 2);
-  return {codes, static_cast<uint32_t>(divide_up(codes, wanted * kLanes * kLaneUnit) | 1) *
-                     kLaneUnit};
+  return {codes,
+          static_cast<uint32_t>(divide_up(codes, wanted * kLanes * kLaneUnit) | 1) * kLaneUnit};
 }
 
 }  // namespace sluice::multilevel

@@ -23,10 +23,10 @@ struct Workspace::Memory {
 
   explicit Memory(size_t wanted)
       : bytes(round_up(wanted, kLargePage)),
-        start(static_cast<std::byte*>(::operator new(bytes, std::align_val_t{kLargePage}))) {
+        start(static_cast<std::byte*>(::operator new (bytes, std::align_val_t{kLargePage}))) {
     madvise(start, bytes, MADV_HUGEPAGE);  // only a hint
   }
-  ~Memory() { ::operator delete(start, std::align_val_t{kLargePage}); }
+  ~Memory() { ::operator delete (start, std::align_val_t{kLargePage}); }
 };
 
 Workspace::Workspace(size_t bytes) : memory_(Memory::spare.exchange(nullptr)) {
