@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "config/error.h"
+#include "transports/fabric_transport.h"
 #include "transports/inlet.h"
 #include "transports/outlet.h"
 
@@ -148,6 +149,97 @@ TEST(Transports, TagsStayWithinTheLimitAndApartFromCredits) {
       EXPECT_NE(tail_tag(number, tags), head_tag(number + 1, tags));
     }
   }
+}
+
+// Like a card whose peer has lost power: sends leave, and nothing ever comes, not even an error.
+// It has no room for every other post.
+class DeafFabric final : public Fabric {
+ public:
+  struct Record {
+    int connections = 0;
+    int keys_made = 0;
+    int keys_freed = 0;
+    std::vector<size_t> lengths;  // of the pieces sent
+  };
+
+  explicit DeafFabric(Record& record) : record_(record) {}
+
+  static std::unique_ptr<Transport> transport(Record& record, double patience_seconds) {
+    return make_fabric_transport(std::make_unique<DeafFabric>(record),
+                                 {0, std::vector<std::vector<std::byte>>(2), {}, patience_seconds});
+  }
+
+  [[nodiscard]] FabricDescription describe() const override { return {}; }
+  [[nodiscard]] std::vector<std::byte> address() const override { return {}; }
+  void connect(int /*peer*/, std::span<const std::byte> /*address*/) override {
+    ++record_.connections;
+  }
+  Key register_memory(std::span<std::byte> memory) override {
+    ++record_.keys_made;
+    return memory.data();
+  }
+  void release_memory(Key /*key*/) override { ++record_.keys_freed; }
+  bool send(int /*peer*/, uint64_t /*tag*/, std::span<const std::byte> piece, Key /*key*/,
+            Work& work) override {
+    if (++offers_ % 2 == 1) return false;
+    record_.lengths.push_back(piece.size());
+    ended_.push_back(&work);
+    return true;
+  }
+  bool receive(uint64_t /*tag*/, uint64_t /*ignored*/, std::span<std::byte> /*room*/, Key /*key*/,
+               Work& /*work*/) override {
+    return true;
+  }
+  void poll(std::vector<Event>& events) override {
+    for (Work* work : std::exchange(ended_, {})) events.push_back({.work = work, .error = {}});
+  }
+  bool arm() override { return ended_.empty(); }
+  [[nodiscard]] int descriptor() const override { return -1; }
+
+ private:
+  Record& record_;
+  int offers_ = 0;
+  std::vector<Work*> ended_;
+};
+
+TEST(FabricTransport, ConnectsAndRegistersOnceAndKeepsOrderPastAFullQueue) {
+  DeafFabric::Record record;
+  auto transport = DeafFabric::transport(record, 60);
+  EXPECT_EQ(record.connections, 0);
+  const int keys_at_start = record.keys_made;
+  const Buffer pooled(100'000);
+  const std::vector<std::byte> other(400);
+  std::vector<Transport::Transfer> transfers;
+  for (const size_t bytes : {100, 200, 300}) {
+    transfers.push_back(transport->send(1, 9, pooled.first(bytes), Transport::Delivery::any));
+  }
+  transfers.push_back(transport->send(1, 9, other, Transport::Delivery::any));
+  for (const Transport::Transfer transfer : transfers) {
+    while (!transport->done(transfer)) transport->sleep(std::chrono::milliseconds(1));
+  }
+  transport.reset();
+  EXPECT_EQ(record.lengths, (std::vector<size_t>{100, 200, 300, 400}));
+  EXPECT_EQ(record.connections, 1);
+  EXPECT_EQ(record.keys_made - keys_at_start, 2);
+  EXPECT_EQ(record.keys_freed, 1);
+}
+
+TEST(FabricTransport, APeerThatNeverAnswersGetsOneWindowAndIsGivenUp) {
+  DeafFabric::Record record;
+  auto transport = DeafFabric::transport(record, 0.2);
+  const Buffer batch(kLargestBatch);
+  Transport::Transfer last = 0;
+  for (int i = 0; i < 20; ++i) {
+    last = transport->send(1, 9, batch.from(0), Transport::Delivery::any);
+  }
+  try {
+    while (!transport->done(last)) transport->sleep(std::chrono::seconds(1));
+    ADD_FAILURE() << "a piece went past the window";
+  } catch (const Error& error) {
+    EXPECT_TRUE(std::string(error.what()).starts_with("the transport lost rank 1")) << error.what();
+  }
+  transport.reset();
+  EXPECT_EQ(std::ranges::count(record.lengths, kLargestBatch), kUnaskedBytes / kLargestBatch);
 }
 
 TEST(Transports, ThePoolGivesBackTheLatestBlock) {
