@@ -62,6 +62,11 @@ constexpr auto kTransportWords = std::to_array<Word<TransportKind>>({
     {"ofi", TransportKind::ofi},
 });
 
+constexpr auto kProgressWords = std::to_array<Word<ProgressThread>>({
+    {"auto", ProgressThread::automatic},
+    {"on", ProgressThread::on},
+    {"off", ProgressThread::off},
+});
 constexpr auto kAlgorithmWords = std::to_array<Word<Algorithm>>({
     {"auto", Algorithm::automatic},
     {"direct", Algorithm::direct},
@@ -92,6 +97,8 @@ constexpr Vocabulary<DeviceKind> kVocabulary<DeviceKind>{"device", kDeviceWords}
 template <>
 constexpr Vocabulary<TransportKind> kVocabulary<TransportKind>{"transport", kTransportWords};
 template <>
+constexpr Vocabulary<ProgressThread> kVocabulary<ProgressThread>{"choice", kProgressWords};
+template <>
 constexpr Vocabulary<Algorithm> kVocabulary<Algorithm>{"algorithm", kAlgorithmWords};
 
 template <class Choice>
@@ -119,6 +126,7 @@ std::string_view name_of(Policy policy) { return word_for(policy); }
 std::string_view name_of(Codec codec) { return word_for(codec); }
 std::string_view name_of(DeviceKind device) { return word_for(device); }
 std::string_view name_of(TransportKind transport) { return word_for(transport); }
+std::string_view name_of(ProgressThread progress) { return word_for(progress); }
 std::string_view name_of(Algorithm algorithm) { return word_for(algorithm); }
 
 template <class Choice>
@@ -155,6 +163,7 @@ SLUICE_INSTANTIATE(Policy)
 SLUICE_INSTANTIATE(Codec)
 SLUICE_INSTANTIATE(DeviceKind)
 SLUICE_INSTANTIATE(TransportKind)
+SLUICE_INSTANTIATE(ProgressThread)
 SLUICE_INSTANTIATE(Algorithm)
 #undef SLUICE_INSTANTIATE
 

@@ -30,6 +30,7 @@ enum class Policy : uint8_t { automatic, always, estimate };
 enum class Codec : uint8_t { automatic, pack, huffman };
 enum class DeviceKind : uint8_t { automatic, cpu, cuda, fpga, fpga_sim };
 enum class TransportKind : uint8_t { mpi, ucx, ofi };
+enum class ProgressThread : uint8_t { automatic, on, off };
 enum class Algorithm : uint8_t { automatic, direct, chain, tree, leaders, ring };
 
 inline constexpr size_t kDeviceKinds = 5;
@@ -51,6 +52,7 @@ std::string_view name_of(Policy policy);
 std::string_view name_of(Codec codec);
 std::string_view name_of(DeviceKind device);
 std::string_view name_of(TransportKind transport);
+std::string_view name_of(ProgressThread progress);
 std::string_view name_of(Algorithm algorithm);
 
 // Reads a word in any letter case, or throws an Error that lists the words.

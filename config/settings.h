@@ -34,6 +34,7 @@ struct Settings {
   double fpga_timeout_seconds = 2;
   unsigned threads = 1;
   TransportKind transport = TransportKind::mpi;
+  ProgressThread progress = ProgressThread::automatic;
   Algorithm algorithm = Algorithm::automatic;
   std::string report;
   double startup_timeout_seconds = 20;

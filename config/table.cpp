@@ -176,6 +176,9 @@ std::vector<SettingRow> make_table() {
           "The threads that code a file; auto is one for each core that the process may run on."),
       row("SLUICE_TRANSPORT", &Settings::transport, choices<TransportKind>(), Scope::job,
           "What carries the payloads."),
+      row("SLUICE_PROGRESS", &Settings::progress, choices<ProgressThread>(), Scope::rank,
+          "With ucx or ofi, a thread that codes while the program computes; auto needs a spare "
+          "core."),
       row("SLUICE_ALGORITHM", &Settings::algorithm, choices<Algorithm>(), Scope::job,
           "Forces an algorithm on the collectives that have it."),
       row("SLUICE_REPORT", &Settings::report, destinations(), Scope::job,

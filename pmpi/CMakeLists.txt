@@ -17,7 +17,7 @@ set(module_sources
     p2p/batches.cpp p2p/begin.cpp p2p/operation.cpp p2p/progress.cpp p2p/receive.cpp
     p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
     p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
-    p2p/send_calls.cpp
+    p2p/send_calls.cpp p2p/announcements.cpp p2p/order.cpp p2p/progress_thread.cpp
     coll/choice.cpp coll/courier.cpp coll/direct.cpp coll/dispatch.cpp coll/relay.cpp
     coll/shapes.cpp coll/sums.cpp coll/team.cpp
     coll/counted_calls.cpp coll/reduce_calls.cpp coll/rooted_calls.cpp coll/symmetric_calls.cpp

@@ -10,6 +10,7 @@
 
 namespace sluice::pmpi {
 
+class Order;
 class Stash;
 class Team;
 
@@ -39,6 +40,7 @@ class Communicator {
   // Calls the communicator's error handler, and returns `code`.
   [[nodiscard]] int raise(int code) const;
 
+  std::shared_ptr<Order> order;  // made by the first message, in a job with a progress thread
   std::shared_ptr<Stash> stash;  // made by the first probe that needs it
   std::shared_ptr<Team> team;    // made by the first collective that needs it
 

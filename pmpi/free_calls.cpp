@@ -4,6 +4,7 @@
 #include "pmpi/communicator.h"
 #include "pmpi/datatype/byte_types.h"
 #include "pmpi/p2p/message.h"
+#include "pmpi/p2p/order.h"
 #include "pmpi/p2p/progress.h"
 #include "pmpi/wrappers.h"
 
@@ -23,6 +24,7 @@ int wrap::Comm_free(MPI_Comm* comm) {
     Communicator::forget(*comm);
   }
   progress::before_blocking();
+  const Order::Closing closing;
   return PMPI_Comm_free(comm);
 }
 

@@ -22,6 +22,8 @@ struct Job {
   Settings settings;
   bool started = false;
   bool threaded = false;         // MPI_THREAD_MULTIPLE
+  bool takes_turns = false;      // that, or this rank has a progress thread
+  bool announces = false;        // whether any rank has one
   bool frames_possible = false;  // whether any rank may ever send a coded message
   bool stages = false;           // whether we must keep device memory from MPI
   int rank = 0;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "pmpi/job.h"
@@ -8,7 +10,8 @@
 namespace sluice::pmpi {
 
 // The one lock around messages, requests and communicator state; taken only under
-// MPI_THREAD_MULTIPLE. It is recursive because MPI calls back into the program, and into us.
+// MPI_THREAD_MULTIPLE or beside a progress thread. It is recursive because MPI calls back into the
+// program, and into us.
 class Turn {
  public:
   Turn() { lock(); }
@@ -34,15 +37,28 @@ class Turn {
     return call();
   }
 
+  // For the progress thread, which always gives way to the program.
+  static bool wanted() { return waiting_.load(std::memory_order_relaxed) > 0; }
+  template <class Work>
+  static auto if_free(Work work) -> std::optional<decltype(work())> {
+    if (wanted()) return std::nullopt;
+    const std::unique_lock hold(mutex_, std::try_to_lock);
+    return hold ? std::optional(work()) : std::nullopt;
+  }
+
  private:
   static void lock() {
-    if (job.threaded) mutex_.lock();
+    if (!job.takes_turns || mutex_.try_lock()) return;
+    ++waiting_;
+    mutex_.lock();
+    --waiting_;
   }
   static void unlock() {
-    if (job.threaded) mutex_.unlock();
+    if (job.takes_turns) mutex_.unlock();
   }
 
   static inline std::recursive_mutex mutex_;
+  static inline std::atomic<int> waiting_ = 0;
 };
 
 }  // namespace sluice::pmpi

@@ -16,7 +16,8 @@ struct BatchHeader {
   uint32_t number = 0;         // of the message, counted by its sender
   uint32_t bytes = 0;          // of this batch, header included
   uint16_t ahead = 0;          // at least so many batches follow; 0 only in the last
-  uint16_t paced = 0;          // whether the sender listens for credits
+  uint8_t paced = 0;           // whether the sender listens for credits
+  uint8_t announced = 0;       // marks a first batch that holds an announcement, and no frame
 };
 static_assert(sizeof(BatchHeader) == 32);
 
@@ -31,6 +32,7 @@ struct Credit {
   uint32_t batches = 0;
 };
 inline constexpr int kCreditTag = 0;
+inline constexpr int kAnnouncementTag = 1;
 
 // A batch's first piece has a tag apart from the rest, so that receives for several first pieces
 // can be posted before their batches' lengths are known. Collectives have a third kind of tag.

@@ -39,6 +39,22 @@ void Inlet::read_head(Arrival& arrival) {
 }
 
 std::optional<Buffer> Inlet::poll() {
+  if (stored_.empty()) return take_arrived();
+  Buffer batch = std::move(stored_.front());
+  stored_.pop_front();
+  return batch;
+}
+
+// A batch arrives in room for the largest, which is too much to keep.
+bool Inlet::store() {
+  const std::optional<Buffer> batch = take_arrived();
+  if (!batch) return false;
+  const size_t bytes = header_of(*batch).bytes;
+  std::memcpy(stored_.emplace_back(bytes).data(), batch->data(), bytes);
+  return true;
+}
+
+std::optional<Buffer> Inlet::take_arrived() {
   if (arrivals_.empty()) return std::nullopt;
   if (staying_ && taken_ - credit_.batches >= kWindowBatches / 3) give_credit();
   Arrival& next = arrivals_.front();
@@ -69,6 +85,6 @@ void Inlet::give_credit() {
                                      Transport::Delivery::any);
 }
 
-bool Inlet::finished() { return arrivals_.empty() && credit_left(); }
+bool Inlet::finished() { return arrivals_.empty() && stored_.empty() && credit_left(); }
 
 }  // namespace sluice

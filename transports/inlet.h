@@ -19,6 +19,14 @@ class Inlet {
   // The next batch, if all of it has come.
   std::optional<Buffer> poll();
 
+  // Takes in the next batch, if all of it has come, and keeps it for poll().
+  bool store();
+  [[nodiscard]] bool all_arrived() const { return arrivals_.empty(); }
+
+  [[nodiscard]] bool carries(const BatchHeader& first) const {
+    return static_cast<int>(first.sender) == rank_ && first.number == number_;
+  }
+
   // Promises a paced sender to keep polling until the end, and lets it know of progress.
   void stay();
 
@@ -32,6 +40,7 @@ class Inlet {
     bool head_seen = false;
   };
 
+  std::optional<Buffer> take_arrived();
   void expect(size_t batches);
   void read_head(Arrival& arrival);
   void give_credit();
@@ -41,6 +50,7 @@ class Inlet {
   int rank_;
   uint32_t number_;
   std::list<Arrival> arrivals_;
+  std::list<Buffer> stored_;
   uint32_t taken_ = 0;
   bool staying_ = false;
   Credit credit_;

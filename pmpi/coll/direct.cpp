@@ -72,7 +72,7 @@ class Exchange {
     if (out_bytes > 0 && invited) progress::wait(*receive(peer, {}));
     if (out_bytes > 0) begun.push_back(send(peer, out));
     if (in_bytes > 0) begun.push_back(receive(peer, in));
-    if (in_bytes > 0 && invited) begun.push_back(send_plain(peer, {}));
+    if (in_bytes > 0 && invited) begun.push_back(send(peer, {}));
     return out_bytes + in_bytes;
   }
 
@@ -98,32 +98,45 @@ class Exchange {
   void begin_copy(const Part& from, const Part& to, std::vector<OperationPtr>& begun) {
     if (!job.stages && (from.data().on_device() || to.data().on_device())) {
       begun.push_back(receive(team_.rank(), to));
-      begun.push_back(send_plain(team_.rank(), from));
+      begun.push_back(send(team_.rank(), from));
     } else {
       begun.push_back(std::make_shared<LocalCopy>(from.data(), to.data()));
     }
   }
 
   OperationPtr send(int peer, const Part& part) {
-    const UserBuffer data = part.data();
     const Message to = message(part, peer, team_.rank());
+    OperationPtr begun;
+    Order::count_send(to, [&] {
+      begun = part.bytes() > 0 && peer != team_.rank() ? send_coded(to, part.data()) : nullptr;
+      if (!begun) begun = send_plain(to);
+      return MPI_SUCCESS;
+    });
+    return begun;
+  }
+
+  // Null if it is to go plain.
+  OperationPtr send_coded(const Message& to, const UserBuffer& data) {
     // All who receive a broadcast must get the same values, so they share a plan.
     if (call_.family != Family::bcast || !std::exchange(planned_, true)) {
-      plan_ = policy::plan(call_.family, call_.mode_for(data), data, to.peer,
-                           blocking_ ? call_.core() : policy::Core::shared);
+      plan_ = policy::decide(call_.family, call_.mode_for(data), data, to.peer,
+                             blocking_ ? call_.core() : policy::Core::shared)
+                  .plan;
     }
-    OperationPtr coded =
-        plan_ ? Send::start(data, *plan_, {to.comm, to.peer, to.tag, to.peer, nullptr, blocking_})
-              : nullptr;
-    if (!coded) return send_plain(peer, part);
+    if (!plan_) return nullptr;
+    Send::Route route{to.comm, to.peer, to.tag, to.peer, nullptr, blocking_, {}};
+    if (job.announces && !blocking_) {
+      route.slot = Order::slot_of_send(*Communicator::of(to.comm), to.peer, to.tag);
+    }
+    OperationPtr coded = Send::start(data, *plan_, route);
+    if (!coded) return nullptr;
     call_.compressed = true;
     if (overwritten()) coded->release();
     return coded;
   }
 
-  OperationPtr send_plain(int peer, const Part& part) {
+  OperationPtr send_plain(const Message& to) {
     const auto native = std::make_shared<NativeOperation>();
-    const Message to = message(part, peer, team_.rank());
     check(overwritten() || needs_staging(to) ? post_copy(to, *native)
                                              : to.isend(native->awaited()));
     return native;
@@ -131,7 +144,9 @@ class Exchange {
 
   OperationPtr receive(int peer, const Part& part) {
     const auto operation = std::make_shared<Receive>(part.data(), nullptr);
-    check(operation->post(landing(message(part, peer, peer))));
+    const Message from = message(part, peer, peer);
+    operation->take_place(Place(from));
+    check(operation->post(landing(from)));
     if (blocking_) operation->attend();
     return operation;
   }
@@ -188,7 +203,7 @@ OperationPtr begin_direct(Call& call) {
   Exchange exchange(call, 1, false);
   std::vector<OperationPtr> parts;
   for (int step = 0; step < exchange.steps(); ++step) exchange.begin_step(step, parts);
-  for (const OperationPtr& part : parts) progress::enlist(part);
+  for (const OperationPtr& part : parts) progress::leave(part);
   return std::make_shared<Compound>(std::move(parts), call.comm);
 }
 

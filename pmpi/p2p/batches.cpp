@@ -1,6 +1,7 @@
 #include "pmpi/p2p/batches.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "pmpi/p2p/first_batch.h"
 
@@ -44,9 +45,9 @@ size_t BatchMaker::add_frame(MutableBytes room) {
   const Buffer scratch(chunk_bytes);
   const Bytes chunk = encoder_.fetch(scratch.first(chunk_bytes));
   offset_ += chunk_bytes;
-  const double start = PMPI_Wtime();
+  const auto start = std::chrono::steady_clock::now();
   const size_t bytes = encoder_.encode(chunk, room);
-  seconds_ += PMPI_Wtime() - start;
+  seconds_ += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return bytes;
 }
 

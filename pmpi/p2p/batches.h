@@ -2,12 +2,19 @@
 #pragma once
 
 #include "pmpi/datatype/user_buffer.h"
+#include "pmpi/job.h"
 #include "transports/batch.h"
 
 namespace sluice::pmpi {
 
 // This rank's count of its coded messages. Needs the Turn.
 uint32_t next_message_number();
+
+// Whether any thread can code it. A GPU's context belongs to the program's thread, as does an FPGA.
+inline bool coded_on_cpu(const UserBuffer& data) {
+  const DeviceKind device = settings().device;
+  return (device == DeviceKind::automatic || device == DeviceKind::cpu) && !data.on_device();
+}
 
 class BatchMaker {
  public:

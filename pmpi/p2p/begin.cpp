@@ -4,9 +4,21 @@
 #include <bit>
 
 #include "pmpi/datatype/byte_types.h"
+#include "pmpi/p2p/progress.h"
+#include "pmpi/p2p/progress_thread.h"
 #include "pmpi/p2p/send.h"
 
 namespace sluice::pmpi {
+namespace {
+
+// An announcement is one more small message, which a blocking send must not notice.
+constexpr uint64_t kLeastAnnouncedWhenBlocking = 4 << 20;
+
+bool is_announced(Sending sending, uint64_t bytes) {
+  return job.announces && (sending == Sending::nonblocking || bytes >= kLeastAnnouncedWhenBlocking);
+}
+
+}  // namespace
 
 void count_plain_send(const Message& message, report::Skip reason) {
   if (InsideMpi::now()) return;
@@ -28,7 +40,7 @@ bool is_sound(const Message& send) {
 
 // Looking at a message costs up to a microsecond in cold code, which a short one would notice. So
 // a rest is remembered by the call's own arguments. A stale entry only sends a message plain.
-OperationPtr begin_coded(const Message& send, policy::Core core) {
+OperationPtr begin_coded(const Message& send, Sending sending) {
   struct Resting {
     MPI_Comm comm;
     MPI_Datatype type;
@@ -49,26 +61,36 @@ OperationPtr begin_coded(const Message& send, policy::Core core) {
     return nullptr;
   }
   if (!is_sound(send)) return nullptr;
-  OperationPtr coded = Outgoing(send).begin_coded(core);
-  if (settings().rules.empty())
-    known = {send.comm, send.type, send.peer, size_class, staged, policy::latest_rest()};
+  const auto [coded, rest] = Outgoing(send).begin_coded(sending);
+  if (settings().rules.empty()) known = {send.comm, send.type, send.peer, size_class, staged, rest};
   return coded;
 }
 
-OperationPtr Outgoing::begin_coded(policy::Core core) const {
-  OperationPtr send;
+Outgoing::Begun Outgoing::begin_coded(Sending sending) const {
+  Begun begun;
   if (comm->handle() == MPI_COMM_NULL) {
     report::count_skipped(report::Skip::not_accelerated, data.size());
   } else {
     Communicator::Peer& to = comm->peer(peer);
     const Mode mode = comm->mode_for({.type = data.layout().content().type, .tag = tag});
-    if (const auto plan = policy::plan(Family::send, mode, data, to.job_rank, core)) {
-      send = Send::start(data, *plan,
-                         {comm->handle(), peer, tag, to.job_rank, &to.unconfirmed_bytes, false});
+    const auto core =
+        sending == Sending::blocking_alone ? policy::Core::free : policy::Core::shared;
+    const auto [plan, rest] = policy::decide(Family::send, mode, data, to.job_rank, core);
+    begun.rest = rest;
+    if (plan) {
+      Send::Route route{comm->handle(), peer, tag, to.job_rank, &to.unconfirmed_bytes, false, {}};
+      if (is_announced(sending, data.size())) route.slot = Order::slot_of_send(*comm, peer, tag);
+      begun.coded = Send::start(data, *plan, route);
     }
   }
-  report::count_call(Family::send, send != nullptr);
-  return send;
+  report::count_call(Family::send, begun.coded != nullptr);
+  return begun;
+}
+
+// Without a thread, the link has only what we give it now.
+void leave_send(const OperationPtr& send) {
+  if (!progress_thread::running() || !send->prepare_to_work_alone()) send->poll();
+  progress::leave(send);
 }
 
 int post_copy(const Message& send, NativeOperation& operation) {
@@ -81,7 +103,12 @@ int post_copy(const Message& send, NativeOperation& operation) {
 bool needs_our_receive(const Message& receive) {
   if (!is_valid(receive.comm) || receive.peer == MPI_PROC_NULL) return false;
   if (could_get_frames(receive) || needs_staging(receive)) return true;
-  return Stash::any() && receive.count >= 0 && receive.type != MPI_DATATYPE_NULL &&
+  if (receive.count < 0 || receive.type == MPI_DATATYPE_NULL || receive.type == MPI_Datatype{}) {
+    Order::skip_receive(receive);
+    return false;
+  }
+  if (Order::kept()) return true;
+  return Stash::any() &&
          Stash::find(*Communicator::of(receive.comm), receive.peer, receive.tag) != nullptr;
 }
 
@@ -97,6 +124,7 @@ std::shared_ptr<Receive> make_receive(const Message& receive) {
 }
 
 int begin(Receive& operation, const Message& receive) {
+  operation.take_place(Place(receive));
   if (Stash::any()) {
     if (auto kept = Stash::take(*Communicator::of(receive.comm), receive.peer, receive.tag)) {
       return operation.adopt(std::move(*kept), landing(receive));

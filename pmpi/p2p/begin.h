@@ -4,7 +4,7 @@
 #include "pmpi/p2p/first_batch.h"
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/receive.h"
-#include "pmpi/policy/cost_model.h"
+#include "pmpi/policy/policy.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi {
@@ -19,6 +19,9 @@ inline bool is_candidate(const Message& message) {
   return false;
 }
 
+// How the program sends, which tells who is there to do the work.
+enum class Sending : uint8_t { nonblocking, blocking, blocking_alone };
+
 // A send, kept in a form that outlives the program's datatype and communicator handles.
 struct Outgoing {
   explicit Outgoing(const Message& send)
@@ -27,8 +30,11 @@ struct Outgoing {
         peer(send.peer),
         tag(send.tag) {}
 
-  // Null, and counted, if it is to go plain.
-  [[nodiscard]] OperationPtr begin_coded(policy::Core core = policy::Core::shared) const;
+  struct Begun {
+    OperationPtr coded;            // null, and counted, if it is to go plain
+    policy::Rest* rest = nullptr;  // as in policy::Decision
+  };
+  [[nodiscard]] Begun begin_coded(Sending sending) const;
 
   UserBuffer data;
   std::shared_ptr<Communicator> comm;
@@ -39,7 +45,10 @@ struct Outgoing {
 // Whether a send is real traffic of the program. MPI reports what is wrong with any other.
 bool is_sound(const Message& send);
 
-OperationPtr begin_coded(const Message& send, policy::Core core = policy::Core::shared);
+OperationPtr begin_coded(const Message& send, Sending sending);
+
+// For a coded send whose call now returns.
+void leave_send(const OperationPtr& send);
 
 // Sends a plain, packed copy, so that a receive can overwrite the original, or so that MPI
 // never sees device memory.

@@ -2,6 +2,7 @@
 #include "pmpi/p2p/begin.h"
 #include "pmpi/p2p/compound.h"
 #include "pmpi/p2p/progress.h"
+#include "pmpi/p2p/progress_thread.h"
 #include "pmpi/p2p/requests.h"
 #include "pmpi/wrappers.h"
 
@@ -10,8 +11,8 @@ namespace {
 
 enum class Buffers : uint8_t { two, one };
 
-int begin_send(const Message& send, Buffers buffers, OperationPtr& operation) {
-  if (is_candidate(send)) operation = begin_coded(send);
+int begin_send(const Message& send, Buffers buffers, Sending sending, OperationPtr& operation) {
+  if (is_candidate(send)) operation = begin_coded(send, sending);
   if (operation) {
     if (buffers == Buffers::one) operation->release();
     progress::enlist(operation);
@@ -50,14 +51,19 @@ int begin_receive(const Message& receive, OperationPtr& operation) {
   return code;
 }
 
-int begin_exchange(const Message& send, const Message& receive, Buffers buffers,
+int begin_exchange(const Message& send, const Message& receive, Buffers buffers, Sending how,
                    OperationPtr& both) {
   OperationPtr sending;
   OperationPtr receiving;
-  if (const int code = begin_send(send, buffers, sending); code != MPI_SUCCESS) return code;
+  const int sent = Order::count_send(send, [&] { return begin_send(send, buffers, how, sending); });
+  if (sent != MPI_SUCCESS) return sent;
   if (const int code = begin_receive(receive, receiving); code != MPI_SUCCESS) {
     progress::enlist(sending);
     return code;
+  }
+  if (how == Sending::nonblocking) {
+    progress_thread::share(sending);
+    progress_thread::share(receiving);
   }
   both = std::make_shared<Compound>(std::vector{receiving, sending});
   return MPI_SUCCESS;
@@ -75,24 +81,37 @@ int sendrecv_natively(const Message& send, const Message& receive, Buffers buffe
                        send.comm, status);
 }
 
+int sendrecv_counted(const Message& send, const Message& receive, MPI_Status* status) {
+  Place place(receive);
+  MPI_Status got{};
+  const int code =
+      Order::count_send(send, [&] { return sendrecv_natively(send, receive, Buffers::two, &got); });
+  place.settle(got, code);
+  copy_status(got, status);
+  return code;
+}
+
 int sendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Status* status) {
   const bool all_small = send.bytes() < job.min_message_bytes && !could_get_frames(receive) &&
                          !send.large_count() && !receive.large_count();
-  if (all_small && !needs_staging(send) && !needs_staging(receive) && !job.threaded &&
+  // An MPI may build its MPI_Sendrecv_replace from calls that we would count again.
+  const bool countable = buffers == Buffers::two || !Order::kept();
+  if (all_small && countable && !needs_staging(send) && !needs_staging(receive) && !job.threaded &&
       !progress::busy() && !Stash::any()) {
     if (report::wanted()) count_plain_send(send, report::Skip::too_small);
-    return sendrecv_natively(send, receive, buffers, status);
+    return Order::kept() ? sendrecv_counted(send, receive, status)
+                         : sendrecv_natively(send, receive, buffers, status);
   }
   const progress::CompletionTurn turn;
   OperationPtr both;
-  const int code = begin_exchange(send, receive, buffers, both);
+  const int code = begin_exchange(send, receive, buffers, Sending::blocking, both);
   return code == MPI_SUCCESS ? progress::complete(both, status) : code;
 }
 
 int isendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Request* request) {
   const Turn turn;
   OperationPtr both;
-  const int code = begin_exchange(send, receive, buffers, both);
+  const int code = begin_exchange(send, receive, buffers, Sending::nonblocking, both);
   if (code == MPI_SUCCESS) *request = requests::issue({both, {}});
   return code;
 }

@@ -63,6 +63,12 @@ inline uint64_t bytes_in(const MPI_Status& status) {
   return bytes;
 }
 
+inline bool was_cancelled(const MPI_Status& status) {
+  int cancelled = 0;
+  PMPI_Test_cancelled(&status, &cancelled);
+  return cancelled != 0;
+}
+
 inline void set_bytes(MPI_Status& status, uint64_t bytes) {
   PMPI_Status_set_elements_x(&status, MPI_BYTE, static_cast<MPI_Count>(bytes));
 }

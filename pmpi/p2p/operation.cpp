@@ -1,6 +1,7 @@
 #include "pmpi/p2p/operation.h"
 
 #include "pmpi/p2p/message.h"
+#include "pmpi/p2p/order.h"
 
 namespace sluice::pmpi {
 
@@ -47,6 +48,10 @@ void Operation::fail(int error, std::shared_ptr<Communicator> raise_on) {
 void Operation::take_result(const Operation& other) {
   set_result(other.status_, other.error_);
   raise_on_ = other.raise_on_;
+}
+
+int NativeOperation::cancel() {
+  return complete() || !Order::allow_cancel_of_send() ? MPI_SUCCESS : PMPI_Cancel(request_.get());
 }
 
 void NativeOperation::native_done(const MPI_Status& status, int code) {

@@ -50,6 +50,12 @@ class Operation {
 
   virtual int cancel() { return MPI_SUCCESS; }
 
+  // Whether a progress thread could do anything for it. That thread then calls work_alone(), which
+  // does at most a batch's worth and never calls MPI, until it says `finished`.
+  enum class Alone : uint8_t { worked, waiting, finished };
+  virtual bool prepare_to_work_alone() { return false; }
+  virtual Alone work_alone() { return Alone::finished; }
+
  protected:
   static constexpr int kBatchesPerPoll = 4;
 
@@ -95,7 +101,7 @@ class NativeOperation final : public Operation {
   MPI_Request* awaited() override { return complete() ? nullptr : request_.get(); }
   void native_done(const MPI_Status& status, int code) override;
   [[nodiscard]] bool delivers() const override { return on_success != nullptr; }
-  int cancel() override { return complete() ? MPI_SUCCESS : PMPI_Cancel(request_.get()); }
+  int cancel() override;
 
   // A copy of the data, which must outlive the request.
   std::shared_ptr<const void> payload;

@@ -1,4 +1,5 @@
 #include "pmpi/p2p/first_batch.h"
+#include "pmpi/p2p/order.h"
 #include "pmpi/p2p/progress.h"
 #include "pmpi/p2p/stash.h"
 #include "pmpi/wrappers.h"
@@ -10,6 +11,11 @@ bool is_ours(int source, MPI_Comm comm) {
   return job.frames_possible && source != MPI_PROC_NULL && is_valid(comm);
 }
 
+// A matched probe uses up a message, as a receive does.
+void count_taken(Communicator& comm, const MPI_Status& status) {
+  Place(comm, status.MPI_SOURCE, status.MPI_TAG).settle(status, MPI_SUCCESS);
+}
+
 // With `handle`, the message is taken as well.
 bool look_in_stash(int source, int tag, MPI_Comm comm, MPI_Message* handle, MPI_Status* status) {
   const std::shared_ptr<Communicator> state = Communicator::of(comm);
@@ -17,6 +23,7 @@ bool look_in_stash(int source, int tag, MPI_Comm comm, MPI_Message* handle, MPI_
   if (kept == nullptr || !kept->inspect()) return false;
   copy_status(kept->status, status);
   if (handle != nullptr) {
+    count_taken(*state, kept->status);
     Stashed taken = *Stash::take(*state, source, tag);
     *handle = taken.was_read() ? handle_for({std::move(taken), state}) : taken.message;
   }
@@ -31,7 +38,9 @@ int look(int source, int tag, MPI_Comm comm, int* found, MPI_Message* handle, MP
     if (!could_be_first_batch(bytes_in(seen))) {
       copy_status(seen, status);
       if (handle == nullptr) return code;
-      return PMPI_Improbe(seen.MPI_SOURCE, seen.MPI_TAG, comm, found, handle, status);
+      const int taken = PMPI_Improbe(seen.MPI_SOURCE, seen.MPI_TAG, comm, found, handle, status);
+      if (taken == MPI_SUCCESS && *found != 0) count_taken(*Communicator::of(comm), seen);
+      return taken;
     }
     Stash::fetch(*Communicator::of(comm), seen);
   }

@@ -4,6 +4,9 @@
 #include <deque>
 #include <vector>
 
+#include "pmpi/p2p/announcements.h"
+#include "pmpi/p2p/progress_thread.h"
+
 std::atomic<int> sluice_blocking_needs_care = 0;
 
 namespace sluice::pmpi::progress {
@@ -91,7 +94,10 @@ void release_held() {
 
 }  // namespace
 
-void start() { set_held(false); }
+void start() {
+  set_held(false);
+  if (job.frames_possible) progress_thread::start();
+}
 
 void enlist(const OperationPtr& operation) {
   if (operation->retired()) return;
@@ -102,6 +108,11 @@ void enlist(const OperationPtr& operation) {
   if (!any_held.load(std::memory_order_relaxed)) set_held(true);
   note_thread();
   if (job.threaded && several_threads) release_held();
+}
+
+void leave(const OperationPtr& operation) {
+  enlist(operation);
+  progress_thread::share(operation);
 }
 
 void enlist_freed(const OperationPtr& operation) {
@@ -127,6 +138,7 @@ CompletionTurn::~CompletionTurn() {
 
 void step() {
   keep_mpi_moving();
+  if (announcements::storing()) announcements::store();  // the thread cannot, during our Turn
   if (!busy() || Pause::now()) return;
   for (size_t left = std::min(queues.moving.size(), kPolledPerStep); left > 0; --left) {
     poll_front(queues.moving);
@@ -139,6 +151,7 @@ void step() {
 bool busy() { return any_enlisted.load(std::memory_order_relaxed); }
 
 void finish() {
+  progress_thread::stop();
   const Turn turn;
   release_held();
   MPI_Request barrier = MPI_REQUEST_NULL;

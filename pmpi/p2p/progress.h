@@ -17,10 +17,14 @@ void sluice_before_blocking();
 
 namespace sluice::pmpi::progress {
 
+// Collective.
 void start();
 
 // Polls `operation` from now on, and keeps it alive, until it has retired.
 void enlist(const OperationPtr& operation);
+
+// The same for a nonblocking call, after which a progress thread may work on it too.
+void leave(const OperationPtr& operation);
 
 // For a request that the program has freed, and of whose end it can only learn indirectly.
 void enlist_freed(const OperationPtr& operation);

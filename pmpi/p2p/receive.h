@@ -5,6 +5,7 @@
 #include "pmpi/datatype/user_buffer.h"
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/operation.h"
+#include "pmpi/p2p/order.h"
 #include "pmpi/p2p/stash.h"
 #include "pmpi/staging/host_copy.h"
 #include "transports/inlet.h"
@@ -20,8 +21,11 @@ class Receive final : public Operation {
   Receive(UserBuffer room, std::shared_ptr<Communicator> comm)
       : room_(std::move(room)), comm_(std::move(comm)) {}
 
+  // Just before it begins.
+  void take_place(Place place) { place_ = std::move(place); }
+
   // The ways to begin. The message's type must be a landing type. They return MPI's error code.
-  int post(const Message& message) { return reachable(message).irecv(request_.get()); }
+  int post(const Message& message) { return began(reachable(message).irecv(request_.get())); }
   int restart(const std::shared_ptr<MPI_Request>& persistent, std::shared_ptr<HostCopy> copy);
   int adopt(Stashed stashed, const Message& message);
   void native_done(const MPI_Status& status, int code) override;
@@ -32,16 +36,22 @@ class Receive final : public Operation {
 
   MPI_Request* awaited() override;
   void attend() override;
-  [[nodiscard]] bool receiving() const override { return inlet_.has_value() && !complete(); }
+  [[nodiscard]] bool receiving() const override { return coded_ && inlet_ && !complete(); }
   [[nodiscard]] bool delivers() const override { return true; }
   int cancel() override;
+  bool prepare_to_work_alone() override;
+  Alone work_alone() override;
 
  private:
   void advance() override;
   Message reachable(const Message& message);
+  int began(int code);
   void deliver_stashed();
+  void follow_announcement(const Buffer& first);
+  void check_claim() const;
+  bool take_batch();
   void begin_decoding(const Buffer& first);
-  void decode(const Buffer& batch, bool last);
+  uint64_t decode(const Buffer& batch, uint64_t offset, bool last);
   void conclude(uint64_t message_bytes);
 
   UserBuffer room_;
@@ -50,7 +60,9 @@ class Receive final : public Operation {
   std::shared_ptr<HostCopy> copy_;
   FrameReader reader_{settings().device};
   std::optional<Stashed> stashed_;
-  std::optional<Inlet> inlet_;
+  Place place_;
+  std::shared_ptr<Inlet> inlet_;  // before the match, if the progress thread has claimed a message
+  std::optional<Buffer> head_;    // its first frame, which must wait until MPI has written there
   BatchHeader header_;
   uint64_t decoded_ = 0;
   bool coded_ = false;

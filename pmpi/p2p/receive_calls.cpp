@@ -8,14 +8,19 @@ namespace {
 
 // The usual case: nothing else is under way, so MPI may block, and we only look at what came.
 int recv_natively(const Message& message, MPI_Status* status) {
-  if (!could_get_frames(message)) return message.pass_to(PMPI_Recv, PMPI_Recv_c, status);
+  const bool codable = could_get_frames(message);
+  if (!codable && !Order::kept()) return message.pass_to(PMPI_Recv, PMPI_Recv_c, status);
+  Place place(message);
   MPI_Status got{};
-  const int code = landing(message).pass_to(PMPI_Recv, PMPI_Recv_c, &got);
-  if (code != MPI_SUCCESS || !could_be_first_batch(bytes_in(got))) {
+  const int code = (codable ? landing(message) : message).pass_to(PMPI_Recv, PMPI_Recv_c, &got);
+  if (code != MPI_SUCCESS || !codable || !could_be_first_batch(bytes_in(got))) {
+    place.settle(got, code);
     copy_status(got, status);
     return code;
   }
+  const Turn turn;
   Receive receive({message.buffer, message.count, message.type}, Communicator::of(message.comm));
+  receive.take_place(std::move(place));
   receive.attend();
   receive.native_done(got, code);
   progress::wait(receive);
@@ -44,7 +49,7 @@ int recv(const Message& message, MPI_Status* status) {
 
 int issue(const std::shared_ptr<Receive>& receive, int code, MPI_Request* request) {
   if (code != MPI_SUCCESS) return code;
-  if (receive->needs_progress()) progress::enlist(receive);
+  if (receive->needs_progress()) progress::leave(receive);
   *request = requests::issue({receive, {}});
   return MPI_SUCCESS;
 }
@@ -72,6 +77,7 @@ int recv_init(const Message& message, MPI_Request* request) {
   const bool staged = needs_staging(message);
   if ((!job.frames_possible && !staged) || request == nullptr || message.peer == MPI_PROC_NULL ||
       message.type == MPI_DATATYPE_NULL) {
+    Order::skip_receive(message);
     return message.pass_to(PMPI_Recv_init, PMPI_Recv_init_c, request);
   }
   const Turn turn;
@@ -88,10 +94,11 @@ int recv_init(const Message& message, MPI_Request* request) {
       [native, copy, type, adapted, comm = Communicator::of(message.comm),
        room = UserBuffer(message.buffer, message.count, message.type)](OperationPtr& operation) {
         const auto receive = std::make_shared<Receive>(room, comm);
+        receive->take_place(Place(*comm, adapted.peer, adapted.tag));
         auto kept = Stash::take(*comm, adapted.peer, adapted.tag);
         const int result =
             kept ? receive->adopt(std::move(*kept), adapted) : receive->restart(native, copy);
-        if (result == MPI_SUCCESS && receive->needs_progress()) progress::enlist(receive);
+        if (result == MPI_SUCCESS && receive->needs_progress()) progress::leave(receive);
         operation = receive;
         return result;
       };

@@ -1,5 +1,6 @@
 // The calls that start, complete, cancel and free requests.
 #include "pmpi/p2p/message.h"
+#include "pmpi/p2p/order.h"
 #include "pmpi/p2p/progress.h"
 #include "pmpi/p2p/request_set.h"
 #include "pmpi/wrappers.h"
@@ -161,7 +162,8 @@ int wrap::Startall(int count, MPI_Request* handles) {
 int wrap::Cancel(MPI_Request* handle) {
   const Turn turn;
   const requests::Request* request = find_active(handle);
-  return request == nullptr ? PMPI_Cancel(handle) : request->operation->cancel();
+  if (request != nullptr) return request->operation->cancel();
+  return Order::allow_cancel_of_send() ? PMPI_Cancel(handle) : MPI_SUCCESS;
 }
 
 int wrap::Request_free(MPI_Request* handle) {

@@ -1,7 +1,9 @@
 #include "pmpi/p2p/send.h"
 
 #include <cstring>
+#include <unordered_set>
 
+#include "pmpi/p2p/announcements.h"
 #include "pmpi/p2p/first_batch.h"
 #include "pmpi/report.h"
 
@@ -27,6 +29,9 @@ constexpr int kPatiencePolls = 16;
 
 bool is_paced(uint64_t message_bytes) { return message_bytes > kWindowBatches * kChunkBytes; }
 
+// The ranks that have matched an announced message of ours. MPI may have yet to connect to others.
+auto& reached = *new std::unordered_set<int>;
+
 }  // namespace
 
 OperationPtr Send::start(const UserBuffer& data, const policy::Plan& plan, const Route& route) {
@@ -36,6 +41,8 @@ OperationPtr Send::start(const UserBuffer& data, const policy::Plan& plan, const
 
 Send::Send(const UserBuffer& data, const policy::Plan& plan, const Route& route, uint32_t number)
     : plan_(plan),
+      on_cpu_(job.announces && coded_on_cpu(data)),
+      job_rank_(route.job_rank),
       maker_(data, plan.coding, {.number = number, .paced = is_paced(data.size())}),
       outlet_(*job.transport, route.job_rank, number),
       patience_(static_cast<double>(data.size()) * kPatiencePerByte +
@@ -44,6 +51,7 @@ Send::Send(const UserBuffer& data, const policy::Plan& plan, const Route& route,
 
 bool Send::post_first(const Route& route) {
   first_ = maker_.next();
+  if (route.slot && !maker_.finished()) announce(route);
   BatchHeader header = header_of(first_);
   const uint64_t length = first_batch_length(header.bytes);
   if (length >= header.message_bytes) {  // it might not fit the receiver's buffer
@@ -51,8 +59,8 @@ bool Send::post_first(const Route& route) {
     report::count_skipped(report::Skip::did_not_shrink, header.message_bytes);
     return false;
   }
-  padding_ = length - header.bytes;
-  std::memset(first_.data() + header.bytes, 0, padding_);
+  padding_ += length - header.bytes;
+  std::memset(first_.data() + header.bytes, 0, length - header.bytes);
   header.seal = seal_for(length, route.tag);
   set_header(first_, header);
 
@@ -66,16 +74,35 @@ bool Send::post_first(const Route& route) {
       (confirm ? PMPI_Issend : PMPI_Isend)(first_.data(), static_cast<int>(length), MPI_BYTE,
                                            route.peer, route.tag, route.comm, &first_request_);
   if (code != MPI_SUCCESS) throw Error(Cause::io, "MPI failed to send the first part of a message");
-  if (maker_.finished()) account();
+  account();
   return true;
 }
 
-void Send::post_next() {
-  outlet_.post(std::make_shared<Buffer>(maker_.next()));
-  if (maker_.finished()) account();
+// All frames go through the transport. MPI gets the announcement alone, which it sends at once.
+void Send::announce(const Route& route) {
+  BatchHeader header = header_of(first_);
+  const Announcement announcement{*route.slot, header.message_bytes, header.number,
+                                  header.ahead + 1U};
+  announced_ = paced_ = true;
+  positioned_ = route.slot->position > 0;
+  if (positioned_) ++Order::unmatched_positions;
+  outlet_.listen();
+  announcements::send(route.job_rank, announcement);
+  outlet_.post(std::make_shared<Buffer>(std::exchange(first_, Buffer(kShortestFirstBatch))));
+
+  static_assert(sizeof header + sizeof announcement <= kShortestFirstBatch);
+  header.bytes = sizeof header + sizeof announcement;
+  header.paced = header.announced = 1;
+  set_header(first_, header);
+  std::memcpy(first_.data() + sizeof header, &announcement, sizeof announcement);
+  padding_ = header.bytes + sizeof announcement;
 }
 
+void Send::post_next() { outlet_.post(std::make_shared<Buffer>(maker_.next())); }
+
+// Never from the progress thread, which leaves the policy and the report alone.
 void Send::account() {
+  if (!maker_.finished() || std::exchange(accounted_, true)) return;
   const uint64_t wire_bytes = maker_.wire_bytes() + padding_;
   policy::learn(plan_, maker_.totals().raw_bytes, wire_bytes, maker_.seconds());
   report::count_coded(plan_.family, maker_.totals(), wire_bytes);
@@ -88,6 +115,7 @@ MPI_Request* Send::awaited() {
 
 void Send::native_done(const MPI_Status& /*status*/, int code) {
   first_done(code);
+  account();
   set_state(State::retired);
 }
 
@@ -95,6 +123,8 @@ void Send::first_done(int code) {
   first_request_ = MPI_REQUEST_NULL;
   first_ = {};
   set_result(status(), code);
+  if (positioned_) --Order::unmatched_positions;
+  if (announced_) reached.insert(job_rank_);
 }
 
 // The program may post a receive and then wait for us in a barrier, where it cannot take the rest.
@@ -107,8 +137,43 @@ bool Send::receiver_is_away() {
          now - stuck_since_ > patience_ + (any_left_ ? kPatienceWhileDraining : kPatienceSeconds);
 }
 
+// Whether another batch may go, as far as can be told without MPI.
+bool Send::has_room() {
+  if (paced_ && (!outlet_.receiver_stays() || !outlet_.receiver_has_room())) outlet_.listen();
+  if (first_request_ != MPI_REQUEST_NULL && !outlet_.receiver_stays()) {
+    return outlet_.posted() < kBatchesBeforeMatch;
+  }
+  return outlet_.receiver_has_room() && outlet_.unsent() < kWindowBatches;
+}
+
+// A receiver's thread has taken it all, so the program need not wait until MPI there wakes up.
+void Send::complete_if_taken() {
+  if (!announced_ || complete() || !maker_.finished() || outlet_.unsent() > 0) return;
+  outlet_.listen();
+  if (outlet_.receiver_stays() && reached.contains(job_rank_)) set_state(State::complete);
+}
+
+bool Send::prepare_to_work_alone() { return on_cpu_ && !maker_.finished(); }
+
+Operation::Alone Send::work_alone() {
+  if (retired()) return Alone::finished;
+  if (outlet_.reap()) {
+    any_left_ = true;
+    stuck_polls_ = 0;
+  }
+  if (!maker_.finished()) {
+    if (!has_room()) return Alone::waiting;
+    post_next();
+    return Alone::worked;
+  }
+  complete_if_taken();
+  return outlet_.unsent() == 0 ? Alone::finished : Alone::waiting;
+}
+
 bool Send::may_post() {
-  if (first_request_ != MPI_REQUEST_NULL) return outlet_.posted() < kBatchesBeforeMatch;
+  if (first_request_ != MPI_REQUEST_NULL) {
+    return announced_ ? has_room() : outlet_.posted() < kBatchesBeforeMatch;
+  }
   // Listening costs a system call, so not while the receiver is known to have room.
   if (paced_ && (outlet_.receiver_stays() ? !outlet_.receiver_has_room()
                                           : outlet_.posted() % 8 == 0 || stuck_polls_ > 0)) {
@@ -131,7 +196,9 @@ void Send::advance() {
     if (maker_.finished() || !may_post()) break;
     post_next();
   }
-  if (!maker_.finished() || first_request_ != MPI_REQUEST_NULL) return;
+  account();
+  if (first_request_ != MPI_REQUEST_NULL) return complete_if_taken();
+  if (!maker_.finished()) return;
   if (outlet_.unsent() == 0) {
     set_state(State::retired);
   } else if (receiver_is_away()) {
@@ -144,6 +211,7 @@ void Send::release() {
     post_next();
     any_left_ = outlet_.reap() || any_left_;
   }
+  account();
 }
 
 // A send may always decline to be cancelled, but then it must complete without the receiver.

@@ -53,8 +53,8 @@ template <class Native>
 int send(const Message& message) {
   if (is_candidate(message)) {
     const Turn turn;
-    const policy::Core core = progress::busy() ? policy::Core::shared : policy::Core::free;
-    if (const OperationPtr coded = begin_coded(message, core)) {
+    const Sending sending = progress::busy() ? Sending::blocking : Sending::blocking_alone;
+    if (const OperationPtr coded = begin_coded(message, sending)) {
       return progress::complete(coded, MPI_STATUS_IGNORE);
     }
   }
@@ -65,9 +65,8 @@ template <class Native>
 int isend(const Message& message, MPI_Request* request) {
   if (is_candidate(message) && request != nullptr) {
     const Turn turn;
-    if (const OperationPtr coded = begin_coded(message)) {
-      coded->poll();
-      progress::enlist(coded);
+    if (const OperationPtr coded = begin_coded(message, Sending::nonblocking)) {
+      leave_send(coded);
       *request = requests::issue({coded, {}});
       return MPI_SUCCESS;
     }
@@ -84,6 +83,7 @@ int send_init(const Message& message, Rounds rounds, MPI_Request* request) {
   const bool codable = rounds == Rounds::may_be_coded && message.bytes() >= job.min_message_bytes;
   const bool staged = needs_staging(message);
   if ((!codable && !staged) || request == nullptr || !is_sound(message)) {
+    Order::skip_sends(message);
     return message.pass_to(init, large_init, request);
   }
   const auto native = requests::make_persistent();
@@ -92,17 +92,18 @@ int send_init(const Message& message, Rounds rounds, MPI_Request* request) {
       (copy ? copy->in_place_of(message) : message).pass_to(init, large_init, native.get());
   if (code != MPI_SUCCESS) return code;
   const auto start = [native, copy, codable, send = Outgoing(message)](OperationPtr& operation) {
-    operation = codable ? send.begin_coded() : nullptr;
-    if (operation) {
-      operation->poll();
-      progress::enlist(operation);
-      return MPI_SUCCESS;
-    }
-    const auto plain = std::make_shared<NativeOperation>(NativeRequest(native));
-    if (copy) copy->fill();
-    plain->payload = copy;
-    operation = plain;
-    return PMPI_Start(native.get());
+    return Order::count_send(*send.comm, send.peer, send.tag, [&] {
+      operation = codable ? send.begin_coded(Sending::nonblocking).coded : nullptr;
+      if (operation) {
+        leave_send(operation);
+        return MPI_SUCCESS;
+      }
+      const auto plain = std::make_shared<NativeOperation>(NativeRequest(native));
+      if (copy) copy->fill();
+      plain->payload = copy;
+      operation = plain;
+      return PMPI_Start(native.get());
+    });
   };
   *request = requests::issue({nullptr, start});
   return MPI_SUCCESS;
@@ -131,16 +132,18 @@ Message counted_plain(const Message& message) {
     const Message message(buffer, count, type, peer, tag, comm);                        \
     return body;                                                                        \
   }
+#define SLUICE_COUNTED(call) Order::count_send(message, [&] { return call; })
 #define SLUICE_BOTH(define, name, body) define(name, int, body) define(name##_c, MPI_Count, body)
 
-SLUICE_BOTH(SLUICE_SEND, Send, send<Standard>(message))
-SLUICE_BOTH(SLUICE_SEND, Rsend, send<Ready>(message))
-SLUICE_BOTH(SLUICE_SEND, Ssend, Synchronous::send_plain(counted_plain(message)))
-SLUICE_BOTH(SLUICE_SEND, Bsend, Buffered::send_plain(counted_plain(message)))
-SLUICE_BOTH(SLUICE_ISEND, Isend, isend<Standard>(message, request))
-SLUICE_BOTH(SLUICE_ISEND, Irsend, isend<Ready>(message, request))
-SLUICE_BOTH(SLUICE_ISEND, Issend, Synchronous::post(counted_plain(message), request))
-SLUICE_BOTH(SLUICE_ISEND, Ibsend, Buffered::post(counted_plain(message), request))
+SLUICE_BOTH(SLUICE_SEND, Send, SLUICE_COUNTED(send<Standard>(message)))
+SLUICE_BOTH(SLUICE_SEND, Rsend, SLUICE_COUNTED(send<Ready>(message)))
+SLUICE_BOTH(SLUICE_SEND, Ssend, SLUICE_COUNTED(Synchronous::send_plain(counted_plain(message))))
+SLUICE_BOTH(SLUICE_SEND, Bsend, SLUICE_COUNTED(Buffered::send_plain(counted_plain(message))))
+SLUICE_BOTH(SLUICE_ISEND, Isend, SLUICE_COUNTED(isend<Standard>(message, request)))
+SLUICE_BOTH(SLUICE_ISEND, Irsend, SLUICE_COUNTED(isend<Ready>(message, request)))
+SLUICE_BOTH(SLUICE_ISEND, Issend,
+            SLUICE_COUNTED(Synchronous::post(counted_plain(message), request)))
+SLUICE_BOTH(SLUICE_ISEND, Ibsend, SLUICE_COUNTED(Buffered::post(counted_plain(message), request)))
 SLUICE_BOTH(SLUICE_ISEND, Send_init,
             (send_init<PMPI_Send_init, PMPI_Send_init_c>(message, Rounds::may_be_coded, request)))
 SLUICE_BOTH(SLUICE_ISEND, Rsend_init,

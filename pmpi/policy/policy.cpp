@@ -26,8 +26,6 @@ namespace {
 constexpr uint64_t kLongestRest = 256;
 constexpr uint64_t kLongestRestBytes = 256 << 20;
 
-Rest* latest = nullptr;
-
 History& history_of(Family family, const Mode& mode, const UserBuffer& data, int job_rank) {
   static std::array<History, 1024> table;
   const uint64_t key = static_cast<uint64_t>(job_rank) << 32 | (data.on_device() ? 1 << 24 : 0) |
@@ -55,9 +53,7 @@ std::optional<Plan> skip(Skip reason, const UserBuffer& data) {
 }
 
 std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuffer& data,
-                                 int job_rank, Core core) {
-  History& history = history_of(family, mode, data, job_rank);
-  latest = &history.rest;
+                                 int job_rank, Core core, History& history) {
   if (history.rest.left > 0) {
     --history.rest.left;
     return skip(history.rest.reason, data);
@@ -85,28 +81,24 @@ std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuff
 
 }  // namespace
 
-std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank,
-                         Core core) {
-  latest = nullptr;
-  if (data.size() < job.min_message_bytes) return skip(Skip::too_small, data);
-  if (job_rank == MPI_UNDEFINED) return skip(Skip::unknown_peer, data);
-  if (job.paused.load(std::memory_order_relaxed)) return skip(Skip::paused, data);
+Decision decide(Family family, const Mode& mode, const UserBuffer& data, int job_rank, Core core) {
+  if (data.size() < job.min_message_bytes) return {skip(Skip::too_small, data)};
+  if (job_rank == MPI_UNDEFINED) return {skip(Skip::unknown_peer, data)};
+  if (job.paused.load(std::memory_order_relaxed)) return {skip(Skip::paused, data)};
   if (settings().policy == Policy::estimate) {
     estimate(mode, data, !job.hosts.is_neighbour(job_rank));
-    return skip(Skip::estimate_only, data);
+    return {skip(Skip::estimate_only, data)};
   }
-  if (mode.off) return skip(Skip::mode_off, data);
-  if (settings().policy == Policy::always) return Plan{family, data.coding(mode, settings())};
+  if (mode.off) return {skip(Skip::mode_off, data)};
+  if (settings().policy == Policy::always) return {Plan{family, data.coding(mode, settings())}};
   const bool staged = job.stages && job.frames_possible && data.on_device();
+  History& history = history_of(family, mode, data, job_rank);
   if (job.hosts.is_neighbour(job_rank) && !staged) {
-    History& history = history_of(family, mode, data, job_rank);
-    latest = &(history.rest = {kLongestRest, Skip::same_host});
-    return skip(Skip::same_host, data);
+    history.rest = {kLongestRest, Skip::same_host};
+    return {skip(Skip::same_host, data), &history.rest};
   }
-  return plan_by_cost(family, mode, data, job_rank, core);
+  return {plan_by_cost(family, mode, data, job_rank, core, history), &history.rest};
 }
-
-Rest* latest_rest() { return latest; }
 
 void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds) {
   if (plan.history == nullptr) return;

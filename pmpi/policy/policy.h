@@ -24,12 +24,13 @@ struct Plan {
   std::optional<GpuPath> gpu{};  // if the choice went by a GPU's costs
 };
 
-// Nothing, and the reason in the report, if `data` is to go plain to this rank of the job.
-std::optional<Plan> plan(Family family, const Mode& mode, const UserBuffer& data, int job_rank,
-                         Core core);
+struct Decision {
+  std::optional<Plan> plan;  // none, and the reason in the report, if the data is to go plain
+  Rest* rest = nullptr;      // that `auto` went by, if any; a caller may count it down itself
+};
 
-// The rest that the latest plan() under `auto` went by, if any. A caller may count it down itself.
-Rest* latest_rest();
+// For `data` that goes to this rank of the job.
+Decision decide(Family family, const Mode& mode, const UserBuffer& data, int job_rank, Core core);
 
 // How a plan turned out.
 void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double seconds);

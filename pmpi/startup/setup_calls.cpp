@@ -101,6 +101,7 @@ void start_job() {
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
   job.threaded = level == MPI_THREAD_MULTIPLE;
+  job.takes_turns = job.threaded;
   PMPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
   PMPI_Comm_size(MPI_COMM_WORLD, &job.size);
 

@@ -6,25 +6,28 @@ set_source_files_properties(support/report.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(mpi_tests_${mpi} support/job.cpp traffic/traffic_test.cpp datatypes_test.cpp
-                 collectives_test.cpp messages_test.cpp rooted_test.cpp scale_test.cpp)
+                 collectives_test.cpp messages_test.cpp rooted_test.cpp scale_test.cpp
+                 progress_test.cpp)
   target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support mpi::${mpi} GTest::gtest)
   target_compile_options(mpi_tests_${mpi} PRIVATE -Og)  # quick to compile
   set_target_properties(mpi_tests_${mpi} PROPERTIES UNITY_BUILD ON)
 endforeach()
 
-# pmpi_test(name mpi ranks mode min_bytes filter [NAME=VALUE...] [--option=N...])
+# pmpi_test(name mpi ranks mode min_bytes filter [NAME=VALUE...] [--option=N...]
+#           [THROUGH script])
 function(pmpi_test name mpi ranks mode min_bytes filter)
   if(NOT mpi IN_LIST SLUICE_MPIS)
     return()
   endif()
-  set(settings ${ARGN})
-  set(options ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 6 run "" THROUGH "")
+  set(settings ${run_UNPARSED_ARGUMENTS})
+  set(options ${run_UNPARSED_ARGUMENTS})
   list(FILTER settings EXCLUDE REGEX "^--")
   list(FILTER options INCLUDE REGEX "^--")
   sluice_mpi_test(NAME pmpi.${name} MPI ${mpi} RANKS ${ranks}
       SETTINGS SLUICE_POLICY=always SLUICE_MODE=${mode} SLUICE_MIN_BYTES=${min_bytes} ${settings}
                SLUICE_REPORT=${CMAKE_CURRENT_BINARY_DIR}/${name}.${mpi}.json
-      COMMAND $<TARGET_FILE:mpi_tests_${mpi}> --gtest_filter=${filter} ${options})
+      COMMAND ${run_THROUGH} $<TARGET_FILE:mpi_tests_${mpi}> --gtest_filter=${filter} ${options})
 endfunction()
 
 # MPICH spins when it has more ranks than cores, so it gets two.
@@ -60,6 +63,17 @@ pmpi_test(collectives-ring     openmpi 5  abs:1e-3 16k ${collectives} SLUICE_ALG
 pmpi_test(collectives-tree     openmpi 8  abs:1e-3 0   ${collectives}:GatherAndScatter.*
           SLUICE_ALGORITHM=tree ${lossy_bcast} --seed=4 --repeats=1 --largest-kib=600)
 pmpi_test(collectives-many     openmpi 32 abs:1e-3 16k Collectives.*:Sums.Keep*:Sums.Carry*)
+
+# With the progress thread, on all ranks and on some.
+if(TARGET sluice_ucx)
+  pmpi_test(progress mpich 2 abs:1e-3 16k Progress.*:Messages.* SLUICE_TRANSPORT=ucx
+            SLUICE_PROGRESS=on)
+endif()
+if(TARGET sluice_ofi)
+  pmpi_test(progress openmpi 2 abs:1e-3 16k Progress.* SLUICE_TRANSPORT=ofi SLUICE_PROGRESS=on)
+  pmpi_test(progress-mixed openmpi 3 lossless 16k Traffic.* SLUICE_TRANSPORT=ofi --seed=41
+            --repeats=1 --rounds=40 THROUGH ${CMAKE_CURRENT_SOURCE_DIR}/thread-on-odd-ranks)
+endif()
 
 # Several ranks on each of several hosts, by the policy's own choice and with leaders.
 foreach(policy always auto)
