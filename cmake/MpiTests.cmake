@@ -4,7 +4,9 @@ set(SLUICE_LAUNCHER_SETTINGS
     OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
     # These save a quarter of a second on each job, and two on each that fails.
-    OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0)
+    OMPI_MCA_pml=ob1 OMPI_MCA_odls_base_sigkill_timeout=0
+    # The transports listen only on loopback.
+    FI_PROVIDER=tcp FI_TCP_IFACE=lo UCX_NET_DEVICES=lo)
 
 # sluice_mpi_test(NAME name MPI openmpi|mpich RANKS n [SETTINGS NAME=VALUE...] COMMAND program...)
 # Adds a test that runs a plain MPI program with Sluice preloaded.

@@ -75,6 +75,21 @@ if(TARGET sluice_ofi)
             --repeats=1 --rounds=40 THROUGH ${CMAKE_CURRENT_SOURCE_DIR}/thread-on-odd-ranks)
 endif()
 
+# The same on the other transports.
+foreach(plugin IN LISTS SLUICE_FABRICS)
+  set(over SLUICE_TRANSPORT=${plugin})
+  pmpi_test(${plugin} openmpi 3 lossless 16k ${calls}:${collectives}:Scale.*Flood* ${over}
+            --seed=31 --types=12 --repeats=1 --largest-kib=2000)
+  pmpi_test(${plugin} mpich 2 abs:1e-3 0 ${calls}:Scale.ALongSend* ${over}
+            --seed=32 --types=12 --repeats=1)
+  pmpi_test(${plugin}-threads openmpi 2 lossless 0 Traffic.*:*Threads* ${over}
+            --seed=33 --threads=3 --rounds=15 --repeats=1)
+endforeach()
+if(ofi IN_LIST SLUICE_FABRICS)
+  pmpi_test(ofi-shm openmpi 4 abs:1e-3 16k Traffic.*:${collectives} SLUICE_TRANSPORT=ofi
+            FI_PROVIDER=shm SLUICE_ALGORITHM=ring --seed=34 --repeats=1 --largest-kib=600)
+endif()
+
 # Several ranks on each of several hosts, by the policy's own choice and with leaders.
 foreach(policy always auto)
   if(SLUICE_MPI STREQUAL openmpi AND NOT SLUICE_SANITIZE)

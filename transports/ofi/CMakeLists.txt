@@ -8,10 +8,5 @@ if(NOT SLUICE_OFI OR NOT libfabric_FOUND)
 endif()
 message(STATUS "libfabric transport: libfabric ${libfabric_VERSION}")
 
-add_library(sluice_ofi MODULE plugin.cpp provider.cpp)
-set_target_properties(sluice_ofi PROPERTIES OUTPUT_NAME sluice-ofi UNITY_BUILD ON
-  INSTALL_RPATH_USE_LINK_PATH ON)
-target_link_libraries(sluice_ofi PRIVATE PkgConfig::libfabric)
-
-include(GNUInstallDirs)
-install(TARGETS sluice_ofi LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+sluice_fabric_plugin(ofi PkgConfig::libfabric plugin.cpp provider.cpp)
+set_target_properties(sluice_ofi PROPERTIES UNITY_BUILD ON)

@@ -6,6 +6,7 @@
 
 #include <unordered_map>
 
+#include "transports/environment.h"
 #include "transports/fabric.h"
 #include "transports/ofi/provider.h"
 
@@ -180,5 +181,9 @@ class OfiFabric final : public Fabric {
 
 extern "C" [[gnu::visibility("default")]] sluice::Fabric* sluice_open_fabric(
     const sluice::FabricRequest& request) {
+  // Over TCP, ofi_rxm would keep 64 MiB of receive buffers, and take 10 ms for each step of a
+  // connection. This also takes back what providers set, as psm2 does.
+  const sluice::DefaultEnvironment defaults{"FI_OFI_RXM_MSG_RX_SIZE=128",
+                                            "FI_OFI_RXM_CM_PROGRESS_INTERVAL=1000"};
   return new sluice::ofi::OfiFabric(request);
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -55,6 +56,10 @@ std::string faults_of_report(const std::string& path, const std::string& claims)
     const uint64_t shown = report.at(nlohmann::json::json_pointer(pointer));
     if (shown < sum)
       faults += fmt::format("the report's {} is {}, under {}\n", pointer, shown, sum);
+  }
+  const char* transport = std::getenv("SLUICE_TRANSPORT");
+  if (transport != nullptr && report.at("transports").value(transport, uint64_t{0}) == 0) {
+    faults += fmt::format("nothing went over {}\n", transport);
   }
   if (report.at("wire_bytes") >= report.at("raw_bytes")) faults += "nothing shrank\n";
   return faults;

@@ -20,7 +20,8 @@ void expect_coded_on(std::string_view device, uint64_t raw_bytes);
 // This rank's claims, as lines of text.
 std::string claims();
 
-// Empty if the report at `path` bears out all `claims`, and shows that something shrank.
+// Empty if the report at `path` bears out all `claims`, and shows that something shrank
+// and went over the transport that SLUICE_TRANSPORT names.
 std::string faults_of_report(const std::string& path, const std::string& claims);
 
 }  // namespace sluice::test
