@@ -10,7 +10,7 @@ namespace sluice {
 namespace {
 
 // A fabric's tag holds the channel, the sender's rank and two flags.
-constexpr int kRankShift = 31;
+constexpr int kRankShift = Exchange::kChannelBits;
 constexpr uint64_t kChannelMask = (uint64_t{1} << kRankShift) - 1;
 constexpr uint64_t kSignalFlag = uint64_t{1} << (Fabric::kTagBits - 1);
 constexpr uint64_t kConfirmFlag = kSignalFlag >> 1;
@@ -38,6 +38,9 @@ Exchange::Exchange(std::unique_ptr<Fabric> fabric, FabricJob job)
       round_(std::min(1.0, job.patience_seconds / 4)),
       patience_rounds_(static_cast<int>(std::min(job.patience_seconds / round_.count(), 1e9))),
       port_(std::move(fabric), std::move(job.addresses)) {
+  if (port_.ranks() > (kRankMask >> kRankShift) + 1) {
+    throw Error(Cause::unsupported, "the job has over 4,194,304 ranks");
+  }
   for (int posted = 0; posted < kListeners; ++posted) {
     Task& task = tasks_.emplace_back();
     task.role = Role::signal_in;

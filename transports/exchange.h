@@ -18,6 +18,9 @@ class Exchange {
  public:
   using Transfer = Transport::Transfer;
 
+  // Of a fabric's tag. That leaves 22 for the rank.
+  static constexpr int kChannelBits = 24;
+
   Exchange(std::unique_ptr<Fabric> fabric, FabricJob job);
 
   Transfer send(int rank, int tag, std::span<const std::byte> piece, Transport::Delivery delivery);

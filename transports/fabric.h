@@ -44,8 +44,8 @@ class Fabric {
     std::string error;     // empty on success
   };
 
-  // The bits from here up are clear in every tag and mask, since providers reserve some.
-  static constexpr int kTagBits = 60;
+  // The bits from here up are clear in every tag and mask, since cxi has no more.
+  static constexpr int kTagBits = 48;
 
   virtual ~Fabric() = default;
 

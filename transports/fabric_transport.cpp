@@ -75,7 +75,7 @@ class FabricTransport final : public Transport {
     keeper_.join();
   }
 
-  [[nodiscard]] int tags() const override { return INT32_MAX; }
+  [[nodiscard]] int tags() const override { return (1 << Exchange::kChannelBits) - 1; }
   [[nodiscard]] size_t piece_bytes() const override { return kLargestBatch; }
   [[nodiscard]] bool independent() const override { return true; }
 

@@ -24,6 +24,8 @@ class Port {
 
   Port(std::unique_ptr<Fabric> fabric, std::vector<std::vector<std::byte>> addresses);
 
+  [[nodiscard]] size_t ranks() const { return addresses_.size(); }
+
   void send(Post& post);
   void receive(Post& post);
 

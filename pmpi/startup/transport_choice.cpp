@@ -63,6 +63,9 @@ void require_common_provider(const std::string& mine) {
                 fmt::format("the provider is {} here but {} on rank 0. Name one in FI_PROVIDER",
                             own, first.data()));
   }
+  if (settings().transport == TransportKind::ofi && own == "shm" && job.hosts.count > 1) {
+    throw Error(Cause::bad_input, "the provider shm reaches no other host. See FI_PROVIDER");
+  }
 }
 
 std::unique_ptr<Transport> start_fabric() {

@@ -47,7 +47,7 @@ need_product_packages() {
 need_test_packages() {
   need_packages openmpi-bin libopenmpi-dev mpich libmpich-dev gfortran python3 python3-mpi4py \
     python3-numpy libgtest-dev libgmock-dev iproute2 verilator libxrt-dev uuid-dev \
-    libhdf5-openmpi-dev hdf5-tools netcdf-bin python3-h5py libpnetcdf-dev
+    libhdf5-openmpi-dev hdf5-tools netcdf-bin python3-h5py libpnetcdf-dev libucx-dev libfabric-dev
 }
 
 # Puts the pinned linters on PATH, from a virtual environment in the checkout.

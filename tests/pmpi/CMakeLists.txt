@@ -85,7 +85,7 @@ foreach(plugin IN LISTS SLUICE_FABRICS)
   pmpi_test(${plugin}-threads openmpi 2 lossless 0 Traffic.*:*Threads* ${over}
             --seed=33 --threads=3 --rounds=15 --repeats=1)
 endforeach()
-if(ofi IN_LIST SLUICE_FABRICS)
+if(SLUICE_OFI_SHM)
   pmpi_test(ofi-shm openmpi 4 abs:1e-3 16k Traffic.*:${collectives} SLUICE_TRANSPORT=ofi
             FI_PROVIDER=shm SLUICE_ALGORITHM=ring --seed=34 --repeats=1 --largest-kib=600)
 endif()

@@ -29,6 +29,8 @@ if(ucx IN_LIST SLUICE_FABRICS)
 endif()
 if(ofi IN_LIST SLUICE_FABRICS)
   contract_test(ofi-tcp ofi FI_PROVIDER=tcp)
+endif()
+if(SLUICE_OFI_SHM)
   contract_test(ofi-shm ofi FI_PROVIDER=shm)
 endif()
 
@@ -44,7 +46,8 @@ foreach(mpi IN LISTS SLUICE_MPIS)
   add_test(NAME transports.jobs.${mpi} COMMAND Python3::Interpreter -B -m unittest -v test_jobs
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment ${SLUICE_LAUNCHER_SETTINGS} FAMILY=${mpi} MPIEXEC=${SLUICE_${mpi}_MPIEXEC}
-      LIBRARY=$<TARGET_FILE:sluice_loader> GUEST=$<TARGET_FILE:guest_${mpi}> "PLUGINS=${plugins}")
+      LIBRARY=$<TARGET_FILE:sluice_loader> GUEST=$<TARGET_FILE:guest_${mpi}> "PLUGINS=${plugins}"
+      OFI_SHM=${SLUICE_OFI_SHM})
   set_tests_properties(transports.jobs.${mpi} PROPERTIES
                        TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${environment}")
 endforeach()

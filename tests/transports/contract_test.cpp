@@ -8,6 +8,7 @@
 #include <list>
 #include <thread>
 
+#include "config/error.h"
 #include "transports/batch.h"
 #include "transports/fabric_transport.h"
 #include "transports/mpi_transport.h"
@@ -19,6 +20,7 @@ using Delivery = Transport::Delivery;
 
 constexpr int kTag = 7;
 
+std::string_view name;
 int rank = 0;
 int peer = 0;
 std::unique_ptr<Transport> transport;
@@ -28,7 +30,7 @@ int64_t sum(int64_t mine) {
   return mine;
 }
 
-std::unique_ptr<Transport> start(std::string_view name) {
+std::unique_ptr<Transport> start(double patience_seconds) {
   if (name == "mpi") {
     MPI_Comm comm = MPI_COMM_NULL;
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -42,7 +44,8 @@ std::unique_ptr<Transport> start(std::string_view name) {
   MPI_Sendrecv(mine.data(), static_cast<int>(mine.size()), MPI_BYTE, peer, 0,
                addresses[peer].data(), static_cast<int>(addresses[peer].size()), MPI_BYTE, peer, 0,
                MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-  return make_fabric_transport(std::move(fabric), {rank, std::move(addresses), sum});
+  return make_fabric_transport(std::move(fabric),
+                               {rank, std::move(addresses), sum, patience_seconds});
 }
 
 // Every byte of a piece is its mark, which is never 0.
@@ -156,7 +159,8 @@ TEST_F(Contract, CreditsComeUnaskedAndInOrder) {
   }
   for (uint32_t i = 0; i < kCredits;) {
     Credit credit;
-    if (!transport->try_receive(kCreditTag, std::as_writable_bytes(std::span(&credit, 1)))) continue;
+    if (!transport->try_receive(kCreditTag, std::as_writable_bytes(std::span(&credit, 1))))
+      continue;
     EXPECT_EQ(credit.number, i);
     EXPECT_EQ(credit.batches, 2 * i++);
   }
@@ -205,7 +209,7 @@ TEST_F(Contract, PiecesMoveWhileTheSenderIsInANativeCall) {
   finish(pieces);
 }
 
-// Last, since nothing may be sent afterwards.
+// Nothing may be sent afterwards.
 TEST_F(Contract, DrainDiscardsWhatNobodyAskedFor) {
   std::list<Piece> pieces;
   for (int i = 0; i < 24; ++i) {
@@ -213,6 +217,21 @@ TEST_F(Contract, DrainDiscardsWhatNobodyAskedFor) {
   }
   transport->drain();
   finish(pieces);
+}
+
+TEST_F(Contract, APeerThatIsGoneGivesAnError) {
+  if (!transport->independent()) GTEST_SKIP() << "MPI itself ends the job";
+  for (const bool sending : {false, true}) {
+    transport = start(0.5);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0) {
+      Piece piece =
+          sending ? Piece::sent(kTag, 100, 1, Delivery::confirmed) : Piece::expected(kTag, 100, 1);
+      EXPECT_THROW(piece.finish(), Error);
+      transport.reset();  // while the piece's memory is there
+    }
+    transport.reset();
+  }
 }
 
 }  // namespace
@@ -223,7 +242,8 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &sluice::rank);
   sluice::peer = 1 - sluice::rank;
-  sluice::transport = sluice::start(argc > 1 ? argv[1] : "mpi");
+  sluice::name = argc > 1 ? argv[1] : "mpi";
+  sluice::transport = sluice::start(60);
   const int failed = RUN_ALL_TESTS();
   sluice::transport.reset();
   MPI_Finalize();

@@ -51,9 +51,8 @@ static void lose_a_rank(int rank, int victim, float* values) {
     signal(SIGSEGV, be_killed);
     mprotect(values + kCount / 8, kPage, PROT_NONE);
   }
-  MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-  const int code = carry(rank, values, kCount);
-  printf("rank %d: %s\n", rank, code == MPI_SUCCESS ? "success" : "an error");
+  carry(rank, values, kCount);
+  puts("the call returned");
   fflush(stdout);
   _exit(EXIT_FAILURE);
 }

@@ -11,6 +11,7 @@ MPIEXEC, LIBRARY, GUEST, FAMILY = (
     os.environ[name] for name in ("MPIEXEC", "LIBRARY", "GUEST", "FAMILY")
 )
 PLUGINS = os.environ["PLUGINS"].split()
+OFI_SHM = bool(os.environ["OFI_SHM"])
 UNUSABLE = {"ucx": "UCX_TLS=no-such-thing", "ofi": "FI_PROVIDER=no-such-thing"}
 
 
@@ -50,7 +51,7 @@ class Jobs(unittest.TestCase):
     def test_signal_handlers_and_the_environment_stay(self):
         before = self.process_after("mpi", "FI_PROVIDER=tcp")
         self.assertIn("signal 15 mine 0", before)
-        for plugin, provider in (("ucx", "tcp"), ("ofi", "tcp"), ("ofi", "shm")):
+        for plugin, provider in [("ucx", "tcp"), ("ofi", "tcp")] + [("ofi", "shm")] * OFI_SHM:
             with self.subTest(plugin=plugin, provider=provider):
                 self.need(plugin)
                 self.assertEqual(self.process_after(plugin, f"FI_PROVIDER={provider}"), before)
@@ -66,8 +67,16 @@ class Jobs(unittest.TestCase):
 
     def test_ranks_with_different_providers_stop_with_one_message(self):
         self.need("ofi")
-        done = self.job(self.rank("ofi", "FI_PROVIDER=tcp"), self.rank("ofi", "FI_PROVIDER=shm"))
-        self.assertIn("shm", self.only_message(done, "ofi"))
+        other = "FI_PROVIDER=" + ("shm" if OFI_SHM else "sockets")
+        done = self.job(self.rank("ofi"), self.rank("ofi", other, "FI_SOCKETS_IFACE=lo"))
+        self.assertIn("on rank 0", self.only_message(done, "ofi"))
+
+    def test_a_provider_that_loses_messages_is_refused(self):
+        self.need("ofi")
+        if OFI_SHM:
+            self.skipTest("this libfabric's shm is sound")
+        done = self.job(self.rank("ofi", "FI_PROVIDER=shm"))
+        self.assertIn("shm needs libfabric 2", self.only_message(done, "ofi"))
 
     def only_message(self, done, plugin):
         self.assertNotEqual(done.returncode, 0)
@@ -80,10 +89,11 @@ class Jobs(unittest.TestCase):
     def test_a_peer_that_dies_gives_an_error(self):
         if FAMILY != "openmpi":
             self.skipTest("MPICH's launcher ends the survivor itself")
-        for plugin in UNUSABLE:
-            for part, survivor in (("sender-dies", 1), ("receiver-dies", 0)):
-                with self.subTest(plugin=plugin, part=part):
-                    self.need(plugin)
-                    done = self.job(self.rank(plugin, part=part), options=["--enable-recovery"])
-                    self.assertEqual(done.stdout, f"rank {survivor}: an error\n", done.stderr)
-                    self.assertRegex(done.stderr, f"sluice:.*rank {1 - survivor}")
+        # libfabric may take a minute to give up, so contract_test tries it with less patience.
+        self.need("ucx")
+        for part, survivor in (("sender-dies", 1), ("receiver-dies", 0)):
+            with self.subTest(part):
+                done = self.job(self.rank("ucx", part=part), options=["--enable-recovery"])
+                self.assertNotIn("returned", done.stdout)
+                message = f"sluice: rank {survivor}: the transport lost rank {1 - survivor}"
+                self.assertIn(message, done.stderr)

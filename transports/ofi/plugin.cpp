@@ -88,9 +88,9 @@ class OfiFabric final : public Fabric {
 
   bool receive(uint64_t tag, uint64_t ignored, std::span<std::byte> room, Key key,
                Work& work) override {
-    return posted(fi_trecv(endpoint_.get(), room.data(), room.size(), descriptor_of(key),
-                           FI_ADDR_UNSPEC, tag, ignored, &work),
-                  work);
+    const ssize_t code = fi_trecv(endpoint_.get(), room.data(), room.size(), descriptor_of(key),
+                                  FI_ADDR_UNSPEC, tag, ignored, &work);
+    return code != -FI_ENOMEM && posted(code, work);  // as shm says that its queue is full
   }
 
   void poll(std::vector<Event>& events) override {

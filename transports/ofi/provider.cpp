@@ -72,6 +72,12 @@ Owned<fi_info> choose_provider(const std::string& preferred_card) {
                                         " has tags of under " + std::to_string(Fabric::kTagBits) +
                                         " bits");
   }
+  // In 1.17 it loses sends that come before their receive. Later 1.x have not been tried.
+  if (provider_of(*best) == "shm" && FI_MAJOR(fi_version()) < 2) {
+    throw Error(Cause::unsupported,
+                "the provider shm needs libfabric 2, as older ones lose messages. Set "
+                "FI_PROVIDER=tcp");
+  }
   Owned<fi_info> chosen(fi_dupinfo(best));
   if (!chosen) throw std::bad_alloc();
   return chosen;
