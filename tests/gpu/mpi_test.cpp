@@ -1,5 +1,5 @@
-// Device pointers in MPI calls, on the emulated GPU. Its memory faults if the host touches it, so
-// a pointer that reaches MPI ends the test. Each suite runs under its own settings.
+// Device pointers in MPI calls, on the emulated GPU or a real one. Their memory faults if the host
+// touches it, so a pointer that reaches MPI ends the test. Each suite runs under its own settings.
 #include <dlfcn.h>
 #include <unistd.h>
 
@@ -9,17 +9,17 @@
 #include <numeric>
 
 #include "engine/buffers.h"
-#include "engine/cuda.h"
+#include "engine/device.h"
 #include "tests/gpu/emulated_gpu.h"
 #include "tests/pmpi/support/job.h"
 
 namespace sluice::test {
 namespace {
 
-// Before MPI_Init, as a program that is linked to CUDA has it.
-const EmulatedGpu& gpu = []() -> const EmulatedGpu& {
-  cuda_plugin();
-  return *static_cast<EmulatedGpu*>(
+// Starts CUDA before MPI_Init, as a program that is linked to it may. Null on a real GPU.
+const EmulatedGpu* const emulated = [] {
+  find_device(DeviceKind::cuda);
+  return static_cast<EmulatedGpu*>(
       dlsym(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), kEmulatedGpuSymbol));
 }();
 
@@ -69,22 +69,25 @@ testing::AssertionResult near(std::span<const double> got, const Doubles& wanted
 
 int other() { return 1 - rank(); }
 
-// What a GPU did for `work`.
-template <class Work>
-EmulatedGpu use_of(Work work) {
-  const EmulatedGpu before = gpu;
+// Does `work`, and has `check` judge what the GPU did for it. Only the emulated one counts that.
+template <class Work, class Check>
+void check_use(const Work& work, const Check& check) {
+  const EmulatedGpu before = emulated != nullptr ? *emulated : EmulatedGpu{};
   work();
-  return {.allocations = gpu.allocations - before.allocations,
-          .launches = gpu.launches - before.launches,
-          .bus_bytes = gpu.bus_bytes - before.bus_bytes};
+  if (emulated == nullptr) return;
+  check(EmulatedGpu{.allocations = emulated->allocations - before.allocations,
+                    .launches = emulated->launches - before.launches,
+                    .bus_bytes = emulated->bus_bytes - before.bus_bytes});
 }
 
 // The wave's frames are about a twentieth of its size; one chunk more would be a tenth.
-void expect_only_frames_crossed(const EmulatedGpu& use) {
-  EXPECT_GT(use.bus_bytes, 0);
-  EXPECT_LT(use.bus_bytes, kBytes / 10);
-  EXPECT_GT(use.launches, 0);
-  EXPECT_LE(use.launches, 8);
+void expect_only_frames_cross(const std::function<void()>& work) {
+  check_use(work, [](const EmulatedGpu& use) {
+    EXPECT_GT(use.bus_bytes, 0);
+    EXPECT_LT(use.bus_bytes, kBytes / 10);
+    EXPECT_GT(use.launches, 0);
+    EXPECT_LE(use.launches, 8);
+  });
 }
 
 // From rank 0 to rank 1.
@@ -109,9 +112,9 @@ MPI_File open_file(const std::string& kind) {
 
 TEST(Coded, MessagesCrossTheBusAsFrames) {
   const OnDevice values(wave(rank()));
-  expect_only_frames_crossed(use_of([&] { pass(values.data()); }));
+  expect_only_frames_cross([&] { pass(values.data()); });
   EXPECT_TRUE(near(values.get(), wave(0)));
-  EXPECT_EQ(use_of([&] { pass(values.data()); }).allocations, 0);
+  check_use([&] { pass(values.data()); }, [](const auto& use) { EXPECT_EQ(use.allocations, 0); });
   expect_compressed("send", kBytes);
   expect_coded_on("cuda", kBytes);
 }
@@ -142,22 +145,22 @@ TEST(Coded, GapsInADatatypeStayAsTheyWere) {
 
 TEST(Coded, CollectivesCrossTheBusAsFrames) {
   const OnDevice values(wave(rank()));
-  expect_only_frames_crossed(
-      use_of([&] { MPI_Bcast(values.data(), kCount, MPI_DOUBLE, 1, MPI_COMM_WORLD); }));
+  expect_only_frames_cross(
+      [&] { MPI_Bcast(values.data(), kCount, MPI_DOUBLE, 1, MPI_COMM_WORLD); });
   EXPECT_TRUE(near(values.get(), wave(1)));
 
   values.set(wave(rank()));
   const OnDevice all(Doubles(size_t{2} * kCount));
-  expect_only_frames_crossed(use_of([&] {
+  expect_only_frames_cross([&] {
     MPI_Gather(values.data(), kCount, MPI_DOUBLE, all.data(), kCount, MPI_DOUBLE, 0,
                MPI_COMM_WORLD);
-  }));
+  });
   const std::array counts{kCount, kCount};
   const std::array swapped{kCount, 0};
-  expect_only_frames_crossed(use_of([&] {
+  expect_only_frames_cross([&] {
     MPI_Scatterv(all.data(), counts.data(), swapped.data(), MPI_DOUBLE, values.data(), kCount,
                  MPI_DOUBLE, 0, MPI_COMM_WORLD);
-  }));
+  });
   EXPECT_TRUE(near(values.get(), wave(other())));
   expect_coded_on("cuda", rank() == 0 ? 3 * kBytes : 0);
 }
@@ -175,15 +178,15 @@ TEST(Coded, SumsKeepTheirBound) {
 TEST(Coded, FilesCrossTheBusAsFrames) {
   const OnDevice values(wave(rank()));
   MPI_File file = open_file("coded");
-  expect_only_frames_crossed(use_of([&] {
+  expect_only_frames_cross([&] {
     MPI_File_write_at_all(file, MPI_Offset{kBytes} * rank(), values.data(), kCount, MPI_DOUBLE,
                           MPI_STATUS_IGNORE);
-  }));
+  });
   MPI_File_sync(file);
-  expect_only_frames_crossed(use_of([&] {
+  expect_only_frames_cross([&] {
     MPI_File_read_at_all(file, MPI_Offset{kBytes} * other(), values.data(), kCount, MPI_DOUBLE,
                          MPI_STATUS_IGNORE);
-  }));
+  });
   EXPECT_TRUE(near(values.get(), wave(other())));
 
   // From inside a frame, over a hole.
@@ -200,20 +203,24 @@ TEST(Coded, FilesCrossTheBusAsFrames) {
 
 TEST(Offloaded, LongHostBuffersShareLaunches) {
   Doubles values = wave(rank());
-  const EmulatedGpu use = use_of([&] { pass(values.data()); });
+  check_use([&] { pass(values.data()); },
+            [](const EmulatedGpu& use) {
+              EXPECT_GT(use.bus_bytes, kBytes);
+              EXPECT_LE(use.launches, 8);
+            });
   EXPECT_TRUE(near(values, wave(0)));
-  EXPECT_GT(use.bus_bytes, kBytes);
-  EXPECT_LE(use.launches, 8);
   expect_coded_on("cuda", rank() == 0 ? kBytes : 0);
 }
 
 TEST(Chosen, WithinAHostOnlyLongDeviceBuffersAreCoded) {
   constexpr int kLong = 1 << 20;
   Doubles host(kLong, rank());
-  EXPECT_EQ(use_of([&] { pass(host.data(), kLong); }).launches, 0);
+  const auto no_launch = [](const EmulatedGpu& use) { EXPECT_EQ(use.launches, 0); };
+  check_use([&] { pass(host.data(), kLong); }, no_launch);
   const OnDevice device(Doubles(kLong, rank()));
-  EXPECT_EQ(use_of([&] { pass(device.data(), kLong / 16); }).launches, 0);
-  EXPECT_LT(use_of([&] { pass(device.data(), kLong); }).bus_bytes, kLong);
+  check_use([&] { pass(device.data(), kLong / 16); }, no_launch);
+  check_use([&] { pass(device.data(), kLong); },
+            [](const EmulatedGpu& use) { EXPECT_LT(use.bus_bytes, size_t{kLong}); });
   EXPECT_EQ(device.get(), host);
   expect_coded_on("cuda", size_t{4} * kLong);
   expect_skipped("same host", size_t{4} * kLong);
