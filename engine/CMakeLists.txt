@@ -14,8 +14,9 @@ set(huffman_steering
 set(multilevel_steering
   multilevel/codec.cpp multilevel/head.cpp multilevel/model.cpp multilevel/planner.cpp
   multilevel/workspace.cpp)
+set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/plan.cpp zfp/segment.cpp)
 add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}
-  multilevel/segment.cpp multilevel/sweep.cpp
+  ${zfp_steering} multilevel/segment.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
   huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
   pack/row_search.cpp pack/word_sample.cpp targets.cpp threaded_encoder.cpp)
@@ -23,6 +24,7 @@ set_target_properties(sluice_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE G
 set_source_files_properties(${steering} PROPERTIES UNITY_GROUP steering)
 set_source_files_properties(${huffman_steering} PROPERTIES UNITY_GROUP huffman)
 set_source_files_properties(${multilevel_steering} PROPERTIES UNITY_GROUP multilevel)
+set_source_files_properties(${zfp_steering} PROPERTIES UNITY_GROUP zfp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sluice_engine PRIVATE
     huffman/avx2.cpp multilevel/segment_avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
@@ -35,6 +37,20 @@ set_source_files_properties(multilevel/sweep.cpp PROPERTIES COMPILE_OPTIONS -fno
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_engine PUBLIC sluice_config Threads::Threads
   PRIVATE PkgConfig::ISAL ${CMAKE_DL_LIBS})
+
+# libzfp is loaded at first use, so nothing links to it.
+option(SLUICE_ZFP "Build the zfp codec if libzfp is found" ON)
+find_path(ZFP_INCLUDE_DIR zfp/bitstream.h)
+find_library(ZFP_LIBRARY NAMES libzfp.so.1)
+if(SLUICE_ZFP AND ZFP_INCLUDE_DIR AND ZFP_LIBRARY)
+  message(STATUS "zfp codec: ${ZFP_LIBRARY}")
+  set(SLUICE_HAS_ZFP ON PARENT_SCOPE)
+  target_include_directories(sluice_engine SYSTEM PRIVATE ${ZFP_INCLUDE_DIR})
+  set_source_files_properties(zfp/library.cpp PROPERTIES
+    COMPILE_DEFINITIONS SLUICE_ZFP_LIBRARY="${ZFP_LIBRARY}")
+else()
+  message(STATUS "zfp codec: not built (needs libzfp 1, as a shared library)")
+endif()
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -38,7 +38,7 @@ need_packages() {
 
 need_product_packages() {
   local packages=(cmake ninja-build g++ pkg-config libhwloc-dev libcli11-dev
-    libfmt-dev nlohmann-json3-dev libisal-dev)
+    libfmt-dev nlohmann-json3-dev libisal-dev libzfp-dev)
   # An MPI that is already there is the one that the user's programs run on.
   command -v mpicc >/dev/null || packages+=(openmpi-bin libopenmpi-dev)
   need_packages "${packages[@]}"
