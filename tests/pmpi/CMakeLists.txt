@@ -79,9 +79,9 @@ endif()
 foreach(plugin IN LISTS SLUICE_FABRICS)
   set(over SLUICE_TRANSPORT=${plugin})
   pmpi_test(${plugin} openmpi 3 lossless 16k ${calls}:${collectives}:Scale.*Flood* ${over}
-            --seed=31 --types=12 --repeats=1 --largest-kib=2000)
+            --seed=31 --rounds=30 --types=12 --repeats=1 --largest-kib=2000)
   pmpi_test(${plugin} mpich 2 abs:1e-3 0 ${calls}:Scale.ALongSend* ${over}
-            --seed=32 --types=12 --repeats=1)
+            --seed=32 --rounds=30 --types=12 --repeats=1)
   pmpi_test(${plugin}-threads openmpi 2 lossless 0 Traffic.*:*Threads* ${over}
             --seed=33 --threads=3 --rounds=15 --repeats=1)
 endforeach()
