@@ -56,6 +56,14 @@ class Jobs(unittest.TestCase):
                 self.need(plugin)
                 self.assertEqual(self.process_after(plugin, f"FI_PROVIDER={provider}"), before)
 
+    def test_beside_an_mpi_that_uses_libfabric(self):
+        self.need("ofi")
+        mtl = ["OMPI_MCA_pml=cm", "OMPI_MCA_mtl=ofi"]
+        mtl.append("OMPI_MCA_mtl_ofi_provider_include=tcp;ofi_rxm")
+        if FAMILY != "openmpi" or self.job(self.rank("mpi", *mtl)).returncode != 0:
+            self.skipTest("this MPI does not run on libfabric")
+        self.assertIn("signal 1 mine 0", self.process_after("ofi", *mtl))
+
     def test_one_rank_that_cannot_start_stops_all_with_one_message(self):
         for plugin, setting in UNUSABLE.items():
             with self.subTest(plugin):
