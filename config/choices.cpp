@@ -46,8 +46,8 @@ constexpr auto kCodecWords = std::to_array<Word<Codec>>({
     {"auto", Codec::automatic},
     {"pack", Codec::pack},
     {"huffman", Codec::huffman},
-    {"multilevel"},
-    {"zfp"},
+    {"multilevel", Codec::multilevel},
+    {"zfp", Codec::zfp},
 });
 constexpr auto kDeviceWords = std::to_array<Word<DeviceKind>>({
     {"auto", DeviceKind::automatic},

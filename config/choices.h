@@ -27,7 +27,7 @@ enum class Type : uint8_t { bytes, f32, f64, f16, bf16 };
 inline constexpr size_t kTypeCount = 5;
 
 enum class Policy : uint8_t { automatic, always, estimate };
-enum class Codec : uint8_t { automatic, pack, huffman };
+enum class Codec : uint8_t { automatic, pack, huffman, multilevel, zfp };
 enum class DeviceKind : uint8_t { automatic, cpu, cuda, fpga, fpga_sim };
 enum class TransportKind : uint8_t { mpi, ucx, ofi };
 enum class ProgressThread : uint8_t { automatic, on, off };
@@ -38,6 +38,11 @@ inline constexpr std::array kAccelerators{DeviceKind::cuda, DeviceKind::fpga, De
 
 constexpr bool is_fpga(DeviceKind device) {
   return device == DeviceKind::fpga || device == DeviceKind::fpga_sim;
+}
+
+// These code blocks of many MiB, along all axes of an array.
+constexpr bool is_block_codec(Codec codec) {
+  return codec == Codec::multilevel || codec == Codec::zfp;
 }
 
 constexpr bool is_half(Type type) { return type == Type::f16 || type == Type::bf16; }

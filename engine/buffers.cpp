@@ -61,7 +61,7 @@ class HostView {
     bytes = std::min(bytes, rest.size());
     if (!source_.place.on_device()) return rest.first(bytes);
     if (offset + bytes > offset_ + held_.size()) {
-      held_.resize(std::min(kFetchBytes, rest.size()));
+      held_.resize(std::clamp(rest.size(), bytes, std::max(bytes, kFetchBytes)));
       offset_ = offset;
       copy({rest.first(held_.size()), source_.place}, {held_, {}}, after_);
     }
@@ -82,6 +82,14 @@ ChunkSource chunks_of(Source message, AfterStream after) {
     copy({chunk, message.place}, {scratch, {}}, after);
     return Bytes(scratch);
   };
+}
+
+size_t bytes_of_chunks(const Coding& coding, size_t bytes_left, size_t chunks) {
+  if (chunks >= bytes_left) return bytes_left;
+  size_t bytes = 0;
+  for (; chunks > 0 && bytes < bytes_left; --chunks)
+    bytes += chunk_bytes_for(coding, bytes_left - bytes);
+  return bytes;
 }
 
 [[noreturn]] void throw_no_room() {
@@ -113,14 +121,16 @@ GpuHuffman huffman_for_gpu(const Coding& coding, std::optional<int> exponent) {
   return settings;
 }
 
-void decode_on_cpu(Source frames, Target values, AfterStream after) {
+void decode_on_cpu(Source frames, Target values, AfterStream after, unsigned threads = 1) {
   HostView view(frames, after);
-  std::vector<std::byte> spare(values.place.on_device() ? kChunkBytes : 0);
+  std::vector<std::byte> spare;
   MutableBytes rest = values.bytes;
   for (size_t done = 0; done < frames.bytes.size();) {
-    const Bytes frame = view.read(done, kChunkBytes + kFrameHeaderBytes);
-    if (read_frame_header(frame).raw_bytes > rest.size()) break;
-    const FrameInfo info = decode_frame(frame, spare.empty() ? rest : MutableBytes(spare));
+    const FrameInfo info = read_frame_header(view.read(done, kFrameHeaderBytes));
+    if (info.raw_bytes > rest.size()) break;
+    if (values.place.on_device() && spare.size() < info.raw_bytes) spare.resize(info.raw_bytes);
+    decode_frame(view.read(done, info.frame_bytes), spare.empty() ? rest : MutableBytes(spare),
+                 threads);
     if (!spare.empty()) copy({Bytes(spare).first(info.raw_bytes), {}}, {rest, values.place}, after);
     rest = rest.subspan(info.raw_bytes);
     done += info.frame_bytes;
@@ -142,7 +152,12 @@ std::optional<FrameInfo> next_frame(Bytes frames, MutableBytes values) {
 }
 
 void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
-  const Codec codec = next_frame(frames, values).value_or(FrameInfo{}).codec;
+  const FrameInfo first = next_frame(frames, values).value_or(FrameInfo{});
+  if (first.raw_bytes > kChunkBytes) {  // the threads share each block
+    decode_on_cpu({frames, {}}, {values, {}}, {}, threads);
+    return;
+  }
+  const Codec codec = first.codec;
   Workers workers(threads_for(threads, values.size() / bytes_worth_a_thread(codec)));
   while (!frames.empty()) {
     const auto info = next_frame(frames, values);
@@ -194,7 +209,8 @@ std::optional<GpuMessage> message_for_gpu(const Coding& coding, size_t bytes) {
   const bool lossy = coding.type != Type::bytes && coding.mode.lossy();
   if (coding.verify || (lossy && coding.mode.ratio > 0)) return {};
   if (!gpu_codes(coding.type, coding.mode, coding.device)) return {};
-  const bool huffman = coding.codec == Codec::huffman && allows_unproven_gpu_code(coding.device);
+  const bool huffman =
+      codec_used(coding) == Codec::huffman && allows_unproven_gpu_code(coding.device);
   if (coding.codec != Codec::automatic && coding.codec != Codec::pack && !huffman) return {};
   GpuMessage message{coding.type, coding.fill, {}, bytes, false, coding.checksum};
   if (lossy) {
@@ -250,7 +266,7 @@ BufferEncoder::BufferEncoder(Coding coding, Bytes message, AfterStream after)
 
 size_t BufferEncoder::encode(MutableBytes frames, size_t most_chunks) {
   Bytes values = message_.bytes.subspan(totals_.raw_bytes);
-  if (most_chunks <= values.size() / kChunkBytes) values = values.first(most_chunks * kChunkBytes);
+  values = values.first(bytes_of_chunks(coding_, values.size(), most_chunks));
   if (values.empty()) return 0;
   const Target target = placed(frames);
   if (!encoder_ && wants_gpu(coding_.device, message_.place, target.place)) {
@@ -301,8 +317,8 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
       totals_.offloaded[DeviceKind::cuda] - encoder_->totals().offloaded[DeviceKind::cuda];
   std::vector<std::byte> spare;
   size_t used = 0;
-  for (size_t done = 0; done < values.size(); done += kChunkBytes) {
-    const size_t bytes = encoder_->next_chunk_bytes();
+  for (size_t done = 0, bytes = 0; done < values.size(); done += bytes) {
+    bytes = encoder_->next_chunk_bytes();
     const auto encode_into = [&](MutableBytes frame) {
       return resident_ ? encoder_->encode(*resident_, frame)
                        : encoder_->encode(view.read(done, bytes), frame);
@@ -364,7 +380,7 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
   if (on_host && threads != 1) {
     decode_on_threads(frames, values, threads);
   } else {
-    decode_on_cpu(source, target, after);
+    decode_on_cpu(source, target, after, threads);
   }
   return DeviceKind::cpu;
 }

@@ -10,7 +10,7 @@
 #include "sluice.h"
 
 struct sluice_context {  // NOLINT(readability-identifier-naming)
-  sluice::Coding coding{.checksum = true};
+  sluice::Coding coding{.checksum = true, .largest_chunk = sluice::kBlockChunkBytes};
   void* stream = nullptr;
   sluice::ErrorText error{};
 };
@@ -70,7 +70,7 @@ size_t checked_length(Bytes in, void* stream) {
   Bytes rest = in.subspan(sizeof length);
   size_t total = 0;
   if (is_device_memory(in.data())) {
-    total = std::min<Length>(length, rest.size() / kFrameHeaderBytes * kChunkBytes);
+    total = std::min<Length>(length, rest.size() / kFrameHeaderBytes * kBlockChunkBytes);
     rest = {};
   }
   while (!rest.empty()) {

@@ -13,6 +13,7 @@ using Bytes = std::span<const std::byte>;
 using MutableBytes = std::span<std::byte>;
 
 inline constexpr size_t kChunkBytes = size_t{256} << 10;  // input of a frame; the last may be less
+inline constexpr size_t kBlockChunkBytes = size_t{32} << 20;  // the most that a block codec takes
 inline constexpr size_t kFrameHeaderBytes = 32;
 
 struct FrameInfo {

@@ -24,12 +24,13 @@ constexpr size_t kShortestOffload = 2 * kChunkBytes;
 
 bool codes_in_runs(const Coding& coding, Bytes message) {
   if (message.data() == nullptr || coding.device == DeviceKind::cpu || coding.verify) return false;
-  if (is_fpga(coding.device)) return false;
+  if (is_fpga(coding.device) || codes_blocks(coding)) return false;
   if (coding.device == DeviceKind::cuda) {
     return message.size() >= kShortestOffload || is_device_memory(message.data());
   }
-  return gpu_codes(coding.type, coding.mode, coding.device) && coding.codec != Codec::huffman &&
-         coding.mode.ratio == 0 && is_device_memory(message.data());
+  return gpu_codes(coding.type, coding.mode, coding.device) &&
+         codec_used(coding) != Codec::huffman && coding.mode.ratio == 0 &&
+         is_device_memory(message.data());
 }
 
 FrameWriter::FrameWriter(const Coding& coding, uint64_t bytes, ChunkSource source,
@@ -48,6 +49,7 @@ FrameWriter::FrameWriter(FrameWriter&& other) noexcept = default;
 FrameWriter::~FrameWriter() = default;
 
 size_t FrameWriter::next_chunk_bytes() const {
+  if (chunks_) return chunks_->next_chunk_bytes();
   return std::min<uint64_t>(kChunkBytes, bytes_ - totals().raw_bytes);
 }
 

@@ -13,10 +13,11 @@ namespace {
 constexpr uint16_t kMagic = 0xf5a7;
 constexpr uint8_t kVersion = 1;
 constexpr uint8_t kStored = 0;
-constexpr uint8_t kPack = 1;
 constexpr uint8_t kHuffman = 2;
 constexpr uint8_t kChecksumFlag = 1;
 // By their number in a frame.
+constexpr std::array kCodecs{Codec::pack, Codec::pack, Codec::huffman, Codec::multilevel,
+                             Codec::zfp};
 constexpr std::array kTypes{Type::bytes, Type::f32, Type::f64, Type::f16, Type::bf16};
 constexpr uint64_t kInfiniteBound = 0x7ff0'0000'0000'0000;
 
@@ -51,7 +52,7 @@ void require_known(bool known, const char* what, unsigned number) {
 
 bool valid_pack(const Wire& wire, pack::Mapping mapping) {
   const size_t width = pack::element_bytes(mapping);
-  if (wire.lag > pack::kMaxLag || wire.raw_bytes == 0) return false;
+  if (wire.lag > pack::kMaxLag || wire.raw_bytes == 0 || wire.raw_bytes > kChunkBytes) return false;
   if (wire.row != 0 && (wire.row < pack::kMinRow || wire.row > pack::kMaxRow)) return false;
   if (wire.codec == kHuffman && (wire.lag | wire.row) != 0) return false;
   if (!pack::is_grid(mapping)) return wire.exponent == 0 && wire.bound == 0;
@@ -60,15 +61,62 @@ bool valid_pack(const Wire& wire, pack::Mapping mapping) {
          wire.bound < kInfiniteBound;
 }
 
+// A block codec keeps its `pwrel` as an f32, in the place of exponent and row.
+uint32_t pwrel_bits(const Wire& wire) {
+  return static_cast<uint16_t>(wire.exponent) | uint32_t{wire.row} << 16;
+}
+
+// Rounds up, and to a normal number, whatever the floating-point environment.
+uint32_t pwrel_bits(double pwrel) {
+  constexpr int kDropped = 52 - 23;
+  constexpr uint64_t kRebias = uint64_t{1023 - 127} << 23;
+  if (!(pwrel > 0)) return 0;
+  const auto bits = std::bit_cast<uint64_t>(std::clamp(pwrel, 0x1p-126, 0x1p127));
+  return static_cast<uint32_t>(divide_up(bits, uint64_t{1} << kDropped) - kRebias);
+}
+
+bool valid_block(const Wire& wire) {
+  const Type type = kTypes[wire.type];
+  const uint32_t exponent = pwrel_bits(wire) >> 23;
+  return (type == Type::f32 || type == Type::f64) && wire.raw_bytes >= width_of(type) &&
+         wire.lag == 0 && wire.bound < kInfiniteBound &&
+         (pwrel_bits(wire) == 0 || (exponent > 0 && exponent < 255));
+}
+
 bool valid(const Wire& wire, pack::Mapping mapping) {
   const size_t stored_bytes = round_up(sizeof wire + wire.raw_bytes, kFrameAlignment);
-  if (wire.raw_bytes > kChunkBytes || (wire.flags == 0 && wire.crc != 0)) return false;
+  if (wire.raw_bytes > kBlockChunkBytes || (wire.flags == 0 && wire.crc != 0)) return false;
   if (wire.codec == kStored) {
     return wire.frame_bytes == stored_bytes && (wire.mapping | wire.lag | wire.row) == 0 &&
            wire.exponent == 0 && wire.bound == 0;
   }
   return wire.frame_bytes > sizeof wire && wire.frame_bytes <= stored_bytes &&
-         wire.frame_bytes % kFrameAlignment == 0 && valid_pack(wire, mapping);
+         wire.frame_bytes % kFrameAlignment == 0 &&
+         (is_block_codec(kCodecs[wire.codec]) ? valid_block(wire) : valid_pack(wire, mapping));
+}
+
+void read_parameters(const Wire& wire, Header& header) {
+  if (is_block_codec(header.codec)) {
+    require_known(wire.mapping <= 1, "form", wire.mapping);
+    header.nested = wire.mapping == 1;
+    return;
+  }
+  header.pack = {.predictor = {wire.lag, wire.row}, .exponent = wire.exponent};
+  require_known(pack::read_mapping_number(wire.mapping, header.type, header.pack), "mapping",
+                wire.mapping);
+  if (pack::is_tapered(header.pack.mapping)) header.pwrel = power_of_two(-1 - header.pack.digits);
+}
+
+void write_parameters(const Header& header, Wire& wire) {
+  if (is_block_codec(header.codec)) {
+    wire.mapping = header.nested ? 1 : 0;
+    put(reinterpret_cast<std::byte*>(&wire) + offsetof(Wire, exponent), pwrel_bits(header.pwrel));
+    return;
+  }
+  wire.mapping = pack::mapping_number(header.pack);
+  wire.lag = static_cast<uint8_t>(header.pack.predictor.lag);
+  wire.row = static_cast<uint16_t>(header.pack.predictor.row);
+  wire.exponent = static_cast<int16_t>(header.pack.exponent);
 }
 
 [[noreturn]] void throw_cut(size_t have, size_t need) {
@@ -87,20 +135,16 @@ Header parse_header(Bytes bytes) {
   const auto wire = load<Wire>(bytes.data());
   if (wire.magic != kMagic) throw_damaged_frame("it does not start as a frame does");
   require_known(wire.version == kVersion, "version", wire.version);
-  require_known(wire.codec <= kHuffman, "codec", wire.codec);
+  require_known(wire.codec < kCodecs.size(), "codec", wire.codec);
   require_known(wire.type < kTypes.size(), "type", wire.type);
   require_known(wire.flags <= kChecksumFlag, "flags", wire.flags);
-  pack::Parameters parameters{.predictor = {wire.lag, wire.row}, .exponent = wire.exponent};
-  require_known(pack::read_mapping_number(wire.mapping, kTypes[wire.type], parameters), "mapping",
-                wire.mapping);
-  const double pwrel =
-      pack::is_tapered(parameters.mapping) ? power_of_two(-1 - parameters.digits) : 0;
-  if (!valid(wire, parameters.mapping)) throw_damaged_frame("its header contradicts itself");
-  const Codec codec = wire.codec == kHuffman ? Codec::huffman : Codec::pack;
-  return {{kTypes[wire.type], codec, wire.codec == kStored, wire.raw_bytes, wire.frame_bytes,
-           std::bit_cast<double>(wire.bound), pwrel},
-          wire.flags == kChecksumFlag,
-          parameters};
+  Header header{{kTypes[wire.type], kCodecs[wire.codec], wire.codec == kStored, wire.raw_bytes,
+                 wire.frame_bytes, std::bit_cast<double>(wire.bound)},
+                wire.flags == kChecksumFlag};
+  read_parameters(wire, header);
+  if (!valid(wire, header.pack.mapping)) throw_damaged_frame("its header contradicts itself");
+  if (is_block_codec(header.codec)) header.pwrel = std::bit_cast<float>(pwrel_bits(wire));
+  return header;
 }
 
 FrameInfo read_frame_header(Bytes bytes) {
@@ -120,12 +164,10 @@ void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
   wire.raw_bytes = static_cast<uint32_t>(header.raw_bytes);
   wire.frame_bytes = static_cast<uint32_t>(header.frame_bytes);
   if (!header.stored) {
-    wire.codec = header.codec == Codec::huffman ? kHuffman : kPack;
-    wire.mapping = pack::mapping_number(header.pack);
-    wire.lag = static_cast<uint8_t>(header.pack.predictor.lag);
-    wire.row = static_cast<uint16_t>(header.pack.predictor.row);
-    wire.exponent = static_cast<int16_t>(header.pack.exponent);
+    wire.codec = static_cast<uint8_t>(std::find(kCodecs.begin() + 1, kCodecs.end(), header.codec) -
+                                      kCodecs.begin());
     wire.bound = std::bit_cast<uint64_t>(header.bound);
+    write_parameters(header, wire);
   }
   put(frame.data(), wire);
   if (header.checksum) put(frame.data() + offsetof(Wire, crc), crc_of(frame));

@@ -11,6 +11,7 @@ inline constexpr size_t kFrameAlignment = 16;
 struct Header : FrameInfo {
   bool checksum = false;
   pack::Parameters pack{};  // huffman has the same, but keeps its predictor in the payload
+  bool nested = false;      // of a block codec: the payload is a run of frames of small chunks
 };
 
 // Throws as read_frame_header() does.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "config/error.h"
+#include "engine/blocks.h"
 #include "engine/fp_environment.h"
 #include "engine/fpga_coder.h"
 #include "engine/huffman/decoder.h"
@@ -16,22 +17,29 @@ namespace sluice {
 namespace {
 
 bool uses_gpu(const Coding& coding) {
-  return find_device(coding.device).kind() == DeviceKind::cuda && coding.codec != Codec::huffman;
+  return find_device(coding.device).kind() == DeviceKind::cuda &&
+         codec_used(coding) != Codec::huffman;
 }
 
-// Decodes a frame that was just made, and returns its largest error.
-double verify_frame(Bytes frame, Bytes chunk, double pwrel) {
-  std::vector<std::byte> decoded(chunk.size());
-  const FrameInfo info = decode_frame(frame, decoded);
-  if (std::ranges::equal(chunk, decoded)) return 0;
-  const double error = largest_error(info.type, chunk, decoded, pwrel);
-  if (info.bound == 0 || error > info.bound) {
-    throw Error(Cause::device, "verification failed: a frame does not decode within its bound");
+void check_room(size_t expected, Bytes chunk, MutableBytes frame) {
+  if (chunk.size() != expected) {
+    throw Error(Cause::bad_input, "the next chunk has " + std::to_string(expected) +
+                                      " bytes, not " + std::to_string(chunk.size()));
   }
-  return error;
+  if (frame.size() < frame_capacity(chunk.size())) {
+    throw Error(Cause::no_space, "a frame needs " + std::to_string(frame_capacity(chunk.size())) +
+                                     " bytes of room, not " + std::to_string(frame.size()));
+  }
 }
 
 }  // namespace
+
+Codec codec_used(const Coding& coding) {
+  if (!is_block_codec(coding.codec)) return coding.codec;
+  const Mode& mode = coding.mode;
+  const bool exact = !mode.lossy() || (mode.rel > 0 && absolute_bound(mode, coding.range) == 0);
+  return exact || width_of(coding.type) < sizeof(float) ? Codec::huffman : coding.codec;
+}
 
 double free_bound(const Coding& coding) {
   if (coding.binary_step || coding.mode.ratio > 0 || is_fpga(coding.device)) return 0;
@@ -79,17 +87,6 @@ struct Encoder::State {
 
   [[nodiscard]] size_t next_chunk_bytes() const {
     return std::min<uint64_t>(kChunkBytes, message_bytes - totals.raw_bytes - handed_bytes);
-  }
-
-  void check(Bytes chunk, MutableBytes frame) const {
-    if (chunk.size() != next_chunk_bytes()) {
-      throw Error(Cause::bad_input, "the next chunk has " + std::to_string(next_chunk_bytes()) +
-                                        " bytes, not " + std::to_string(chunk.size()));
-    }
-    if (frame.size() < frame_capacity(chunk.size())) {
-      throw Error(Cause::no_space, "a frame needs " + std::to_string(frame_capacity(chunk.size())) +
-                                       " bytes of room, not " + std::to_string(frame.size()));
-    }
   }
 
   ChunkCoder coder_for(Bytes chunk, MutableBytes payload, ResidentMessage* resident = nullptr) {
@@ -143,11 +140,7 @@ struct Encoder::State {
 
   void count(const EncodeTotals& frame) {
     last_frame = frame;
-    totals.raw_bytes += frame.raw_bytes;
-    totals.frame_bytes += frame.frame_bytes;
-    totals.offloaded += frame.offloaded;
-    totals.largest_bound = std::max(totals.largest_bound, frame.largest_bound);
-    totals.largest_error = std::max(totals.largest_error, frame.largest_error);
+    totals += frame;
     totals.over_ratio = rate && rate->exceeded(totals);
   }
 
@@ -167,14 +160,26 @@ struct Encoder::State {
   }
 };
 
-Encoder::Encoder(const Coding& coding, uint64_t message_bytes)
-    : state_(in_default_fp_environment(
-          [&] { return std::make_unique<State>(coding, message_bytes); })) {}
+Encoder::Encoder(const Coding& coding, uint64_t message_bytes) {
+  in_default_fp_environment([&] {
+    if (codes_blocks(coding)) {
+      blocks_ = std::make_unique<BlockEncoder>(coding, message_bytes);
+    } else if (is_block_codec(coding.codec)) {
+      Coding instead = coding;
+      instead.codec = codec_used(coding);
+      state_ = std::make_unique<State>(instead, message_bytes);
+    } else {
+      state_ = std::make_unique<State>(coding, message_bytes);
+    }
+  });
+}
+
 Encoder::Encoder(Encoder&& other) noexcept = default;
 Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
 Encoder::~Encoder() = default;
 
 void Encoder::look_ahead(const ChunkSource& source) {
+  if (blocks_) return;
   std::optional<RateControl>& rate = state_->rate;
   if (rate) in_default_fp_environment([&] { rate->look_ahead(source); });
 }
@@ -192,17 +197,21 @@ void Encoder::look_ahead(ResidentMessage& message) {
   if (rate) in_default_fp_environment([&] { rate->look_ahead(source, &message); });
 }
 
-size_t Encoder::next_chunk_bytes() const { return state_->next_chunk_bytes(); }
+size_t Encoder::next_chunk_bytes() const {
+  return blocks_ ? blocks_->next_chunk_bytes() : state_->next_chunk_bytes();
+}
 
 size_t Encoder::encode(Bytes chunk, MutableBytes frame) {
-  state_->check(chunk, frame);
-  return in_default_fp_environment(
-      [&] { return state_->finish(state_->code(chunk, frame), chunk, frame); });
+  check_room(next_chunk_bytes(), chunk, frame);
+  return in_default_fp_environment([&] {
+    if (blocks_) return blocks_->encode(chunk, frame);
+    return state_->finish(state_->code(chunk, frame), chunk, frame);
+  });
 }
 
 size_t Encoder::encode(ResidentMessage& message, MutableBytes frame) {
   const Bytes mirror = message.select(state_->totals.raw_bytes, next_chunk_bytes());
-  state_->check(mirror, frame);
+  check_room(next_chunk_bytes(), mirror, frame);
   return in_default_fp_environment([&] {
     const Coded coded = state_->code(mirror, frame, &message);
     if (coded.bytes == 0) message.fetch_all();
@@ -211,14 +220,16 @@ size_t Encoder::encode(ResidentMessage& message, MutableBytes frame) {
 }
 
 size_t Encoder::store(Bytes chunk, MutableBytes frame) {
-  state_->check(chunk, frame);
-  return in_default_fp_environment([&] { return state_->finish({}, chunk, frame); });
+  check_room(next_chunk_bytes(), chunk, frame);
+  return in_default_fp_environment(
+      [&] { return blocks_ ? blocks_->store(chunk, frame) : state_->finish({}, chunk, frame); });
 }
 
-const EncodeTotals& Encoder::totals() const { return state_->totals; }
+const EncodeTotals& Encoder::totals() const { return blocks_ ? blocks_->totals() : state_->totals; }
 
 bool Encoder::can_hand_over(const Coding& coding) {
-  return !uses_gpu(coding) && (coding.type == Type::bytes || !(coding.mode.ratio > 0));
+  return !codes_blocks(coding) && !uses_gpu(coding) &&
+         (coding.type == Type::bytes || !(coding.mode.ratio > 0));
 }
 
 void Encoder::hand_over(Bytes chunk, Encoder& helper) {
@@ -235,7 +246,7 @@ void Encoder::send_ahead(Bytes chunk, const std::shared_ptr<FpgaBatch>& batch) {
   in_default_fp_environment([&] { state_->send_ahead(chunk, batch); });
 }
 
-FrameInfo decode_frame(Bytes bytes, MutableBytes out) {
+FrameInfo decode_frame(Bytes bytes, MutableBytes out, unsigned threads) {
   const Header header = parse_header(bytes);
   check_frame(header, bytes);
   if (header.raw_bytes > out.size()) {
@@ -245,6 +256,9 @@ FrameInfo decode_frame(Bytes bytes, MutableBytes out) {
   const Bytes payload = bytes.first(header.frame_bytes).subspan(kFrameHeaderBytes);
   if (header.stored) {
     std::ranges::copy(payload.first(header.raw_bytes), out.data());
+  } else if (is_block_codec(header.codec)) {
+    in_default_fp_environment(
+        [&] { decode_block(header, payload, out.first(header.raw_bytes), threads); });
   } else if (header.codec == Codec::huffman) {
     in_default_fp_environment(
         [&] { huffman::decode(header.pack, payload, out.first(header.raw_bytes)); });

@@ -2,6 +2,7 @@
 // each frame while it is still in cache. No buffer needs any alignment.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -31,8 +32,19 @@ struct Coding {
   uint64_t message_overhead = 0;
   uint64_t frame_overhead = 0;
   bool binary_step = false;  // huffman too must round to a power of two, as pack always does
-  unsigned threads = 1;      // as in Settings; no frame depends on it, and an Encoder uses one
+  unsigned threads = 1;      // as in Settings; no frame depends on it
+  // The longest chunk that the caller can take. At kChunkBytes, all but the last have just that
+  // size.
+  size_t largest_chunk = kChunkBytes;
 };
+
+// The codec that does the work. Block codecs leave to huffman all but lossy f32 and f64.
+Codec codec_used(const Coding& coding);
+inline bool codes_blocks(const Coding& coding) { return is_block_codec(codec_used(coding)); }
+
+// The next chunk of a message, of which so many bytes are left. None is longer than the first.
+// Blocks are of about equal sizes, and of whole planes or rows if the coding has a shape.
+size_t chunk_bytes_for(const Coding& coding, uint64_t bytes_left);
 
 // For what is stored, size matters more than speed. In a Coding, `automatic` means pack.
 constexpr Codec codec_for_storage(Codec asked) {
@@ -53,16 +65,28 @@ struct EncodeTotals {
   DeviceBytes offloaded{};   // the CPU coded the other raw bytes
 
   [[nodiscard]] DeviceKind device() const { return offloaded.device(); }
+
+  EncodeTotals& operator+=(const EncodeTotals& other) {
+    raw_bytes += other.raw_bytes;
+    frame_bytes += other.frame_bytes;
+    largest_bound = std::max(largest_bound, other.largest_bound);
+    largest_error = std::max(largest_error, other.largest_error);
+    over_ratio = over_ratio || other.over_ratio;
+    offloaded += other.offloaded;
+    return *this;
+  }
 };
 
 // Gives a message's bytes from `offset` on, as many as `scratch` holds: in `scratch`, or where they
 // already lie.
 using ChunkSource = std::function<Bytes(uint64_t offset, MutableBytes scratch)>;
 
+class BlockEncoder;
 class FpgaBatch;
 class ResidentMessage;
 
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.
+// Only a block codec uses the coding's threads.
 class Encoder {
  public:
   Encoder(const Coding& coding, uint64_t message_bytes);
@@ -100,12 +124,14 @@ class Encoder {
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<State> state_;  // one of these two
+  std::unique_ptr<BlockEncoder> blocks_;
 };
 
 // Decodes the frame at the start of `bytes` into the start of `out`. Reads nothing outside `bytes`
 // and writes exactly raw_bytes. Throws an Error if the frame is cut or damaged, or does not fit.
-FrameInfo decode_frame(Bytes bytes, MutableBytes out);
+// Only a block has use for threads, which are as in Settings.
+FrameInfo decode_frame(Bytes bytes, MutableBytes out, unsigned threads = 1);
 
 // The bound that huffman may use in full, with any step; or 0. Under ratio:N the size sets the
 // step, and an FPGA has only powers of two.

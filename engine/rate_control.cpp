@@ -93,13 +93,22 @@ class LevelSearch {
 
 }  // namespace
 
-RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
-    : coding_(coding), message_bytes_(message_bytes) {
+int64_t bytes_allowed(const Coding& coding, uint64_t message_bytes) {
   const auto bytes = static_cast<double>(message_bytes);
   double size = std::floor(std::min(bytes / coding.mode.ratio, 0x1p62));
   if (std::fma(size, coding.mode.ratio, -bytes) > 0) size -= 1;
-  allowed_ = static_cast<int64_t>(size) - signed_size(coding.message_overhead) -
-             signed_size(divide_up(message_bytes, kChunkBytes) * coding.frame_overhead);
+  // Blocks may be a slice shorter than the first, but never under half of it.
+  const size_t first = std::max<size_t>(chunk_bytes_for(coding, message_bytes), 1);
+  const bool even = first == kChunkBytes || first == message_bytes;
+  const uint64_t frames = divide_up(message_bytes, even ? first : divide_up(first, 2));
+  return static_cast<int64_t>(size) -
+         signed_size(coding.message_overhead + frames * coding.frame_overhead);
+}
+
+RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
+    : coding_(coding),
+      message_bytes_(message_bytes),
+      allowed_(bytes_allowed(coding, message_bytes)) {
   const bool bounded = coding.mode.abs > 0 || coding.mode.rel > 0;
   const size_t width = width_of(coding_.type);
   coarsest_ = bounded ? pack::exponent_for(absolute_bound(coding.mode, coding.range), width)

@@ -7,6 +7,9 @@
 
 namespace sluice {
 
+// What all frames of a message may take together; below 0 if the overheads alone are too much.
+int64_t bytes_allowed(const Coding& coding, uint64_t message_bytes);
+
 class RateControl {
  public:
   RateControl(const Coding& coding, uint64_t message_bytes);

@@ -9,7 +9,7 @@ namespace sluice {
 bool ResidentMessage::suits(const Coding& coding, Place place) {
   const bool by_size = coding.type != Type::bytes && coding.mode.lossy() && coding.mode.ratio > 0;
   return by_size && place.on_device() && allows_unproven_gpu_code(coding.device) &&
-         coding.codec != Codec::huffman && !coding.verify;
+         coding.codec != Codec::huffman && !is_block_codec(coding.codec) && !coding.verify;
 }
 
 ResidentMessage::ResidentMessage(const Coding& coding, Source message, AfterStream after)

@@ -20,7 +20,7 @@ GpuMessage require_message(const Coding& coding, uint64_t bytes) {
 }  // namespace
 
 bool RunEncoder::suits(const Coding& coding, uint64_t message_bytes) {
-  return coding.device == DeviceKind::cuda && coding.codec == Codec::huffman &&
+  return coding.device == DeviceKind::cuda && codec_used(coding) == Codec::huffman &&
          message_for_gpu(coding, message_bytes).has_value();
 }
 

@@ -40,7 +40,7 @@ class ChunkSampler {
       : planner_(coding.type, coding.fill, coding.shape, coding.fields, message_bytes,
                  coding.mode.pwrel),
         tile_stride_(tile_stride) {
-    if (coding.codec == Codec::huffman) {
+    if ((coding.codec == Codec::huffman || is_block_codec(coding.codec))) {
       huffman_.emplace(coding.shape, coding.fields, free_bound(coding));
     }
     if (coding.type != Type::bytes && coding.mode.lossy()) {
@@ -88,7 +88,7 @@ class ChunkSampler {
 SizeEstimate sample_chunks(const Coding& coding, Bytes values) {
   const auto start = std::chrono::steady_clock::now();
   const size_t chunks = values.size() / kChunkBytes;
-  const bool by_tiles = coding.codec == Codec::huffman;
+  const bool by_tiles = (coding.codec == Codec::huffman || is_block_codec(coding.codec));
   const size_t taken = std::min(chunks, std::clamp<size_t>(chunks / 8, 16, 64));
   const Bytes last = values.subspan(chunks * kChunkBytes);
   const size_t seen = taken * kChunkBytes + last.size();

@@ -8,7 +8,7 @@ namespace sluice {
 namespace {
 
 unsigned threads_of(const Coding& coding, uint64_t message_bytes) {
-  return threads_for(coding.threads, message_bytes / bytes_worth_a_thread(coding.codec));
+  return threads_for(coding.threads, message_bytes / bytes_worth_a_thread(codec_used(coding)));
 }
 
 struct Room {

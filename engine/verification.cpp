@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "config/error.h"
 #include "engine/half.h"
+#include "engine/pipeline.h"
 
 namespace sluice {
 namespace {
@@ -39,6 +41,17 @@ double largest_error(Type type, Bytes original, Bytes decoded, double pwrel) {
   }
   return largest_of<uint64_t>(original, decoded, pwrel,
                               [](uint64_t bits) { return std::bit_cast<double>(bits); });
+}
+
+double verify_frame(Bytes frame, Bytes chunk, double pwrel, unsigned threads) {
+  std::vector<std::byte> decoded(chunk.size());
+  const FrameInfo info = decode_frame(frame, decoded, threads);
+  if (std::ranges::equal(chunk, decoded)) return 0;
+  const double error = largest_error(info.type, chunk, decoded, pwrel);
+  if (info.bound == 0 || error > info.bound) {
+    throw Error(Cause::device, "verification failed: a frame does not decode within its bound");
+  }
+  return error;
 }
 
 }  // namespace sluice

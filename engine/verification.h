@@ -9,4 +9,8 @@ namespace sluice {
 // more than `pwrel` of its size, unless that is 0.
 double largest_error(Type type, Bytes original, Bytes decoded, double pwrel);
 
+// Decodes a frame that was just made, and returns its largest error. Throws an Error if that is
+// beyond its bounds.
+double verify_frame(Bytes frame, Bytes chunk, double pwrel, unsigned threads = 1);
+
 }  // namespace sluice

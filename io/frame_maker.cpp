@@ -72,7 +72,7 @@ Bytes FrameMaker::code(size_t bytes) {
 }
 
 Bytes FrameMaker::next() {
-  const size_t bytes = std::min<uint64_t>(kChunkBytes, write_.bytes - done_);
+  const size_t bytes = chunk_bytes_for(write_.coding, write_.bytes - done_);
   const Bytes frame = code(bytes);
   extents_.clear();
   uint64_t skip = 0;

@@ -50,14 +50,7 @@ void Outbox::send_to(uint64_t position) {
 
 void Outbox::send_to_own_segment() { send_to(space_.take(batch_.size())); }
 
-void Outbox::count(const EncodeTotals& totals) {
-  totals_.raw_bytes += totals.raw_bytes;
-  totals_.frame_bytes += totals.frame_bytes;
-  totals_.offloaded += totals.offloaded;
-  totals_.largest_bound = std::max(totals_.largest_bound, totals.largest_bound);
-  totals_.largest_error = std::max(totals_.largest_error, totals.largest_error);
-  totals_.over_ratio = totals_.over_ratio || totals.over_ratio;
-}
+void Outbox::count(const EncodeTotals& totals) { totals_ += totals; }
 
 std::vector<Extent> Outbox::take_extents() { return std::exchange(sent_, {}); }
 EncodeTotals Outbox::take_totals() { return std::exchange(totals_, {}); }

@@ -112,6 +112,7 @@ Result compress(const ArrayOptions& options, const std::string& in, const std::s
   const InputFile file(in);
   Array array = find_array(file, options);
   array.coding.codec = codec_for_storage(array.coding.codec);
+  array.coding.largest_chunk = kBlockChunkBytes;
   if (OutputFile::is_stream(out)) {
     throw Error(Cause::io, fmt::format("cannot write {}: the output must be a regular file", out));
   }

@@ -104,7 +104,7 @@ TEST(Settings, NameTheFaultAndWhatTheyAccept) {
            {"SLUICE_MODE", "abs:1,abs:2", "twice"},
            {"SLUICE_MODE", "lossless,abs:2", "alone"},
            {"SLUICE_MODE_SEND", "pwrel:-0.1", "at least 0"},
-           {"SLUICE_CODEC", "ZFP", "this build does not have the codec zfp"},
+           {"SLUICE_CODEC", "ZIP", "is not a codec"},
            {"SLUICE_TRANSPORT", "pigeon", "not a transport"},
            {"SLUICE_MIN_BYTES", "-1", "negative"},
            {"SLUICE_MIN_BYTES", "16q", "unit"},
