@@ -3,7 +3,7 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 # Each of these groups is compiled as one source, which is quicker. The hot loops stay apart.
 set(steering
-  blocks.cpp
+  block_sample.cpp blocks.cpp bound_search.cpp shape_search.cpp
   buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
   fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
   rate_control.cpp rate_survey.cpp resident_message.cpp run_encoder.cpp sample.cpp

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/block_sample.h"
 #include "engine/buffers.h"
 #include "engine/multilevel/codec.h"
-#include "engine/rate_control.h"
+#include "engine/shape_search.h"
+#include "engine/size_estimate.h"
 #include "engine/verification.h"
 #include "engine/zfp/codec.h"
 
@@ -13,6 +15,9 @@ namespace sluice {
 namespace {
 
 static_assert(kBlockChunkBytes <= multilevel::kLargestBlock);
+
+// Below this, much of a multilevel payload is its plan and its coders' states.
+constexpr size_t kSmallPayload = 1024;
 
 // The largest of a value, a row, a plane and so on that fits.
 uint64_t largest_slice(const Coding& coding, size_t most_bytes) {
@@ -25,15 +30,23 @@ uint64_t largest_slice(const Coding& coding, size_t most_bytes) {
   return slice;
 }
 
+bool is_one_chunk(Bytes block) { return block.size() <= kChunkBytes; }
+
+double largest_size(const Coding& coding, Bytes block) {
+  const Range range = range_of_buffer(block, {.type = coding.type,
+                                              .fill = coding.fill,
+                                              .device = DeviceKind::cpu,
+                                              .threads = coding.threads});
+  return std::max({-range.min, range.max, 0.0});
+}
+
 // What the header can promise for a block, when `absolute` may be 0 for none.
 double bound_of_block(const Coding& coding, double absolute, Bytes block) {
   constexpr double kLargest = std::numeric_limits<double>::max();
   double bound = absolute > 0 ? std::min(absolute, kLargest) : kLargest;
   if (coding.mode.pwrel > 0) {
-    Range range;
-    extend_range(range, block, coding.type, coding.fill);
-    const double largest = std::max({-range.min, range.max, 0.0});
-    bound = std::min(bound, std::nextafter(coding.mode.pwrel * largest, kLargest));
+    bound =
+        std::min(bound, std::nextafter(coding.mode.pwrel * largest_size(coding, block), kLargest));
   }
   return bound;
 }
@@ -53,19 +66,27 @@ void check_nested(const Header& block, Bytes frames) {
 }  // namespace
 
 size_t chunk_bytes_for(const Coding& coding, uint64_t bytes_left) {
-  if (coding.largest_chunk <= kChunkBytes || !codes_blocks(coding)) {
+  if (coding.largest_chunk < 4 * kChunkBytes || !codes_blocks(coding)) {
     return std::min<uint64_t>(kChunkBytes, bytes_left);
   }
   const size_t most = std::min(coding.largest_chunk, kBlockChunkBytes);
-  if (bytes_left <= most) return bytes_left;
+  if (bytes_left == 0) return 0;
   const uint64_t slice = largest_slice(coding, most);
   const uint64_t slices = divide_up(bytes_left, slice);
-  return divide_up(slices, divide_up(slices, most / slice)) * slice;
+  return std::min(bytes_left, divide_up(slices, divide_up(slices, most / slice)) * slice);
 }
 
 BlockEncoder::BlockEncoder(Coding coding, uint64_t message_bytes)
     : coding_(std::move(coding)), message_bytes_(message_bytes) {
   if (coding_.codec == Codec::zfp) zfp::require_library();
+  if (coding_.mode.ratio > 0) rate_.emplace(coding_, message_bytes_);
+}
+
+// zfp gives each value the same bits, and has no use for a survey.
+void BlockEncoder::look_ahead(const ChunkSource& source) {
+  if (rate_ && coding_.codec == Codec::multilevel && next_chunk_bytes() < message_bytes_) {
+    rate_->look_ahead(source);
+  }
 }
 
 size_t BlockEncoder::next_chunk_bytes() const {
@@ -74,50 +95,138 @@ size_t BlockEncoder::next_chunk_bytes() const {
 
 // The largest payload under ratio:N: the block's part of what is left, in whole frames.
 std::optional<size_t> BlockEncoder::budget(size_t block_bytes) const {
-  if (!(coding_.mode.ratio > 0)) return std::nullopt;
-  const int64_t left =
-      bytes_allowed(coding_, message_bytes_) - static_cast<int64_t>(totals_.frame_bytes);
-  const double part =
-      static_cast<double>(block_bytes) / static_cast<double>(message_bytes_ - totals_.raw_bytes);
-  const auto frame = static_cast<size_t>(std::max(static_cast<double>(left) * part, 0.0));
-  return std::max(frame, kFrameHeaderBytes) / kFrameAlignment * kFrameAlignment - kFrameHeaderBytes;
+  if (!rate_) return std::nullopt;
+  const size_t frame =
+      std::max<int64_t>(rate_->block_share(block_bytes, totals_), kFrameHeaderBytes);
+  return frame / kFrameAlignment * kFrameAlignment - kFrameHeaderBytes;
 }
 
+Coding BlockEncoder::for_huffman(const Mode& mode) const {
+  Coding coding = coding_;
+  coding.mode = mode;
+  coding.codec = Codec::huffman;
+  coding.device = DeviceKind::cpu;
+  coding.checksum = coding.verify = false;
+  coding.message_overhead = coding.frame_overhead = 0;
+  return coding;
+}
+
+bool BlockEncoder::huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const {
+  const SizeEstimate estimate = glance_at_size(for_huffman(mode), block);
+  const double doubt = std::min(2 * estimate.error, 0.25);
+  return static_cast<double>(estimate.bytes) * (1 - doubt) < static_cast<double>(bytes);
+}
+
+// As multilevel::encode().
+size_t BlockEncoder::run_multilevel(double absolute, Bytes block, MutableBytes room) const {
+  const multilevel::Bounds bounds{absolute, coding_.mode.pwrel, coding_.fill};
+  const multilevel::Plan plan = multilevel::make_plan(coding_.type, block, shape_, bounds);
+  return multilevel::encode(coding_.type, plan, bounds, block, room, coding_.threads);
+}
+
+// To the mode's bounds, whatever the size.
 BlockEncoder::Payload BlockEncoder::code_multilevel(Bytes block, MutableBytes room) {
-  if (coding_.mode.ratio > 0) return code_nested(block, room);
-  const multilevel::Bounds bounds{absolute_bound(coding_.mode, coding_.range), coding_.mode.pwrel,
-                                  coding_.fill};
-  const multilevel::Plan plan = multilevel::make_plan(coding_.type, block, coding_.shape, bounds);
-  const size_t bytes = multilevel::encode(coding_.type, plan, bounds, block, room, coding_.threads);
-  if (bytes == 0 || bytes > room.size()) return code_nested(block, room);
-  return {bytes, bound_of_block(coding_, bounds.absolute, block), bounds.pwrel};
+  const double absolute = absolute_bound(coding_.mode, coding_.range);
+  const size_t bytes = run_multilevel(absolute, block, room);
+  if (bytes == 0 || bytes > room.size()) return code_nested({}, block, room);
+  Mode bounds = coding_.mode;
+  bounds.ratio = 0;
+  if (bytes < kSmallPayload || huffman_may_fit(bounds, block, bytes)) {
+    const Payload nested = code_nested({}, block, room.first(bytes));
+    if (nested.bytes != 0) return nested;
+  }
+  return {bytes, bound_of_block(coding_, absolute, block), coding_.mode.pwrel};
+}
+
+// Where to start: at the last block's bound, or where a sample meets the size.
+double BlockEncoder::guess_bound(BoundSearch search, Bytes block) const {
+  constexpr size_t kLeastSampled = 16384;
+  if (last_bound_ > 0) return last_bound_;
+  const double bits = std::min(8 * search.most_bytes / static_cast<double>(search.values), 60.0);
+  const double guess = std::ldexp(search.coarsest, -8 - static_cast<int>(bits));
+  if (search.values < 16 * kLeastSampled) return guess;
+  search.least_bytes *= 0.95;
+  search.most_bytes *= 1.05;
+  search.most_trials = 4;
+  const size_t points = std::max(search.values / 128, kLeastSampled);
+  const auto sampled = [&](double bound) {
+    const multilevel::Bounds bounds{bound, coding_.mode.pwrel, coding_.fill};
+    const multilevel::Plan plan = multilevel::make_plan(coding_.type, block, shape_, bounds);
+    return sample_multilevel(coding_.type, plan, bounds, block, points);
+  };
+  return search.run(guess, sampled).bound;
+}
+
+// Whatever multilevel cannot do well goes to huffman, which meets a size from any data.
+BlockEncoder::Payload BlockEncoder::code_to_size(size_t most, Bytes block, MutableBytes room) {
+  const double allowed = absolute_bound(coding_.mode, coding_.range);
+  const bool bounded = allowed > 0 || coding_.mode.pwrel > 0;
+  const double largest = largest_size(coding_, block);
+  if (most >= room.size() || largest < 0x1p-100 || (most < kSmallPayload && !bounded)) {
+    return code_nested(most, block, room);
+  }
+  if (huffman_may_fit({}, block, most)) {
+    const Payload exact = code_nested(most, block, room.first(most));
+    if (exact.bytes != 0 && exact.bound == 0) return exact;
+  }
+  const auto size = static_cast<double>(most);
+  const double coarsest = allowed > 0 ? std::min(allowed, largest) : largest;
+  const double finest = std::ldexp(largest, coding_.type == Type::f32 ? -32 : -60);
+  const BoundSearch search{block.size() / width_of(coding_.type),
+                           std::min(finest, coarsest),
+                           coarsest,
+                           0.982 * size,
+                           size,
+                           10};
+  double in_place = 0;
+  const BoundTrial found = search.run(guess_bound(search, block), [&](double bound) {
+    const size_t bytes = run_multilevel(in_place = bound, block, room);
+    return bytes == 0 ? HUGE_VAL : static_cast<double>(bytes);
+  });
+  if (found.bytes > size && bounded) {
+    const Payload loosest = code_multilevel(block, room);
+    if (loosest.bytes == 0 || loosest.bytes > most) return loosest;
+    in_place = 0;
+  }
+  const Mode reached{.abs = found.bound, .pwrel = coding_.mode.pwrel};
+  if (found.bytes > size || found.bytes < 0.97 * size ||
+      huffman_may_fit(reached, block, most * 3 / 4)) {
+    const Payload nested = code_nested(most, block, room);
+    if (nested.bytes != 0 && nested.bytes <= most) return nested;
+    if (found.bytes > size) return bounded ? code_multilevel(block, room) : nested;
+    in_place = 0;
+  }
+  last_bound_ = found.bound;
+  const size_t bytes = in_place == found.bound ? static_cast<size_t>(found.bytes)
+                                               : run_multilevel(found.bound, block, room);
+  return {bytes, bound_of_block(coding_, found.bound, block), coding_.mode.pwrel};
 }
 
 BlockEncoder::Payload BlockEncoder::code_zfp(Bytes block, MutableBytes room) {
   const zfp::Bounds bounds{absolute_bound(coding_.mode, coding_.range), coding_.mode.pwrel,
                            coding_.fill};
-  const zfp::Encoded encoded = zfp::encode(
-      {coding_.type, coding_.shape, bounds, budget(block.size())}, block, room, coding_.threads);
-  if (encoded.bytes > room.size()) return code_nested(block, room);
+  const zfp::Encoded encoded = zfp::encode({coding_.type, shape_, bounds, budget(block.size())},
+                                           block, room, coding_.threads);
+  if (encoded.bytes > room.size()) return code_nested(budget(block.size()), block, room);
   return {encoded.bytes, std::min(encoded.bound, std::numeric_limits<double>::max()), bounds.pwrel};
 }
 
 // As a message of huffman frames.
-BlockEncoder::Payload BlockEncoder::code_nested(Bytes block, MutableBytes room) {
-  Coding coding = coding_;
-  coding.codec = Codec::huffman;
-  coding.device = DeviceKind::cpu;
-  coding.checksum = coding.verify = false;
-  coding.message_overhead = coding.frame_overhead = 0;
-  if (const auto most = budget(block.size())) {
-    coding.mode.ratio = static_cast<double>(block.size()) / (static_cast<double>(*most) + 0.5);
-  }
-  std::vector<std::byte> frames(frames_capacity(block.size()));
+BlockEncoder::Payload BlockEncoder::code_nested(std::optional<size_t> most, Bytes block,
+                                                MutableBytes room) const {
+  Coding coding = for_huffman(coding_.mode);
+  const size_t spared = is_one_chunk(block) ? kFrameHeaderBytes : 0;
+  coding.mode.ratio =
+      most ? static_cast<double>(block.size()) / (static_cast<double>(*most + spared) + 0.5) : 0;
+  const size_t capacity = frames_capacity(block.size());
+  const auto frames = std::make_unique_for_overwrite<std::byte[]>(capacity);
   BufferEncoder encoder(coding, block);
-  const size_t bytes = encoder.encode(frames);
+  const size_t bytes = encoder.encode({frames.get(), capacity}) - spared;
   if (bytes > room.size()) return {};
-  std::copy_n(frames.begin(), bytes, room.begin());
-  return {bytes, encoder.totals().largest_bound, coding.mode.pwrel, true};
+  std::copy_n(frames.get() + spared, bytes, room.begin());
+  Payload payload{bytes, encoder.totals().largest_bound, coding.mode.pwrel, true};
+  if (spared != 0) payload.sole = parse_header({frames.get(), spared});
+  return payload;
 }
 
 size_t BlockEncoder::encode(Bytes block, MutableBytes frame) {
@@ -125,8 +234,11 @@ size_t BlockEncoder::encode(Bytes block, MutableBytes frame) {
   // A coded frame must be shorter than a stored one.
   const MutableBytes room =
       frame.subspan(kFrameHeaderBytes, round_up(block.size(), kFrameAlignment) - kFrameAlignment);
-  return finish(coding_.codec == Codec::zfp ? code_zfp(block, room) : code_multilevel(block, room),
-                block, frame);
+  if (shape_.size() < 2) shape_ = shape_for_blocks(coding_, message_bytes_, block);
+  if (coding_.codec == Codec::zfp) return finish(code_zfp(block, room), block, frame);
+  const std::optional<size_t> most = budget(block.size());
+  return finish(most ? code_to_size(*most, block, room) : code_multilevel(block, room), block,
+                frame);
 }
 
 size_t BlockEncoder::store(Bytes block, MutableBytes frame) { return finish({}, block, frame); }
@@ -135,15 +247,15 @@ size_t BlockEncoder::finish(const Payload& payload, Bytes block, MutableBytes fr
   const bool stored = payload.bytes == 0;
   if (stored) std::ranges::copy(block, frame.data() + kFrameHeaderBytes);
   Header header{
-      {coding_.type, coding_.codec, stored, block.size(), 0, payload.bound, payload.pwrel},
-      coding_.checksum};
+      {coding_.type, coding_.codec, stored, block.size(), 0, payload.bound, payload.pwrel}};
   header.nested = payload.nested;
+  if (payload.sole) header = *payload.sole;
+  header.checksum = coding_.checksum;
   seal_frame(header, stored ? block.size() : payload.bytes, frame);
   const double error =
       coding_.verify ? verify_frame(frame, block, coding_.mode.pwrel, coding_.threads) : 0;
   totals_ += {header.raw_bytes, header.frame_bytes, header.bound, error};
-  totals_.over_ratio = coding_.mode.ratio > 0 && static_cast<int64_t>(totals_.frame_bytes) >
-                                                     bytes_allowed(coding_, message_bytes_);
+  totals_.over_ratio = rate_ && rate_->exceeded(totals_);
   return header.frame_bytes;
 }
 

@@ -4,8 +4,10 @@
 
 #include <optional>
 
+#include "engine/bound_search.h"
 #include "engine/header.h"
 #include "engine/pipeline.h"
+#include "engine/rate_control.h"
 
 namespace sluice {
 
@@ -15,6 +17,7 @@ class BlockEncoder {
   BlockEncoder(Coding coding, uint64_t message_bytes);
 
   // As those of an Encoder.
+  void look_ahead(const ChunkSource& source);
   [[nodiscard]] size_t next_chunk_bytes() const;
   size_t encode(Bytes block, MutableBytes frame);
   size_t store(Bytes block, MutableBytes frame);
@@ -27,16 +30,25 @@ class BlockEncoder {
     double bound = 0;
     double pwrel = 0;
     bool nested = false;
+    std::optional<Header> sole{};  // of the one frame that would be nested, and stands alone
   };
 
   [[nodiscard]] std::optional<size_t> budget(size_t block_bytes) const;
+  [[nodiscard]] Coding for_huffman(const Mode& mode) const;
+  [[nodiscard]] bool huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const;
+  [[nodiscard]] size_t run_multilevel(double absolute, Bytes block, MutableBytes room) const;
+  [[nodiscard]] double guess_bound(BoundSearch search, Bytes block) const;
   Payload code_multilevel(Bytes block, MutableBytes room);
+  Payload code_to_size(size_t most, Bytes block, MutableBytes room);
   Payload code_zfp(Bytes block, MutableBytes room);
-  Payload code_nested(Bytes block, MutableBytes room);
+  Payload code_nested(std::optional<size_t> most, Bytes block, MutableBytes room) const;
   size_t finish(const Payload& payload, Bytes block, MutableBytes frame);
 
   Coding coding_;
   uint64_t message_bytes_;
+  std::vector<uint64_t> shape_;  // from the first block that shows one
+  std::optional<RateControl> rate_;
+  double last_bound_ = 0;  // that ratio:N led to
   EncodeTotals totals_;
 };
 

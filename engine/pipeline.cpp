@@ -179,7 +179,10 @@ Encoder& Encoder::operator=(Encoder&& other) noexcept = default;
 Encoder::~Encoder() = default;
 
 void Encoder::look_ahead(const ChunkSource& source) {
-  if (blocks_) return;
+  if (blocks_) {
+    in_default_fp_environment([&] { blocks_->look_ahead(source); });
+    return;
+  }
   std::optional<RateControl>& rate = state_->rate;
   if (rate) in_default_fp_environment([&] { rate->look_ahead(source); });
 }

@@ -109,6 +109,7 @@ RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
     : coding_(coding),
       message_bytes_(message_bytes),
       allowed_(bytes_allowed(coding, message_bytes)) {
+  if (is_block_codec(coding.codec)) coding_.codec = Codec::huffman;  // for the survey
   const bool bounded = coding.mode.abs > 0 || coding.mode.rel > 0;
   const size_t width = width_of(coding_.type);
   coarsest_ = bounded ? pack::exponent_for(absolute_bound(coding.mode, coding.range), width)
@@ -144,6 +145,19 @@ int64_t RateControl::share(size_t chunk_bytes, const EncodeTotals& so_far) const
   const int64_t frame = kLeastFrame + reserved - later.reserved +
                         static_cast<int64_t>(static_cast<double>(spare) * part);
   return (frame & -signed_size(kFrameAlignment)) - signed_size(kFrameHeaderBytes);
+}
+
+int64_t RateControl::block_share(size_t block_bytes, const EncodeTotals& so_far) const {
+  const int64_t left = allowed_ - signed_size(so_far.frame_bytes);
+  const uint64_t end = so_far.raw_bytes + block_bytes;
+  if (end == message_bytes_) return left;
+  const int64_t reserved = claim_from(so_far.raw_bytes).reserved;
+  const Claim later = claim_from(end);
+  const int64_t kept = kLeastFrame * signed_size(divide_up(message_bytes_ - end, kChunkBytes));
+  const double part =
+      static_cast<double>(block_bytes) / static_cast<double>(block_bytes + later.open_bytes);
+  return reserved - later.reserved +
+         static_cast<int64_t>(static_cast<double>(left - reserved - kept) * part);
 }
 
 Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {

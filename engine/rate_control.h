@@ -20,6 +20,9 @@ class RateControl {
   // Codes the chunk that follows `so_far`.
   Coded code(const ChunkCoder& coder, const EncodeTotals& so_far);
 
+  // For a block codec, in place of code(): what the next frame may take.
+  [[nodiscard]] int64_t block_share(size_t block_bytes, const EncodeTotals& so_far) const;
+
   // Whether the frames so far exceed what the whole message may take.
   [[nodiscard]] bool exceeded(const EncodeTotals& so_far) const;
 

@@ -43,7 +43,8 @@ double estimate_ratio(const Coding& coding, Bytes values) {
   return in_default_fp_environment([&] {
     const Mode& mode = coding.mode;
     if (values.empty()) return 1.0;
-    if (coding.codec == Codec::huffman) {  // a few values tell too little about entropy
+    // A few values tell too little about entropy.
+    if (coding.codec == Codec::huffman || is_block_codec(coding.codec)) {
       return static_cast<double>(values.size()) /
              static_cast<double>(estimate_size(coding, values).bytes);
     }

@@ -7,7 +7,7 @@ namespace sluice {
 
 // The ratio of raw bytes to frame bytes that an Encoder would reach, from about 1% of `values` (at
 // least 256 values, and at most 64 chunks). Under `rel`, the coding's range must be set.
-// For huffman it is that of estimate_size().
+// For huffman and the block codecs it is that of estimate_size().
 double estimate_ratio(const Coding& coding, Bytes values);
 
 }  // namespace sluice

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <numeric>
 
+#include "engine/block_sample.h"
 #include "engine/chunk_coder.h"
 #include "engine/fp_environment.h"
+#include "engine/multilevel/codec.h"
+#include "engine/shape_search.h"
 
 namespace sluice {
 namespace {
@@ -40,7 +44,7 @@ class ChunkSampler {
       : planner_(coding.type, coding.fill, coding.shape, coding.fields, message_bytes,
                  coding.mode.pwrel),
         tile_stride_(tile_stride) {
-    if ((coding.codec == Codec::huffman || is_block_codec(coding.codec))) {
+    if (codec_used(coding) == Codec::huffman) {
       huffman_.emplace(coding.shape, coding.fields, free_bound(coding));
     }
     if (coding.type != Type::bytes && coding.mode.lossy()) {
@@ -84,12 +88,11 @@ class ChunkSampler {
   std::vector<std::byte> room_;
 };
 
-// For a mode without `ratio`.
-SizeEstimate sample_chunks(const Coding& coding, Bytes values) {
+SizeEstimate sample_chunks(const Coding& coding, Bytes values, size_t most_chunks) {
   const auto start = std::chrono::steady_clock::now();
   const size_t chunks = values.size() / kChunkBytes;
-  const bool by_tiles = (coding.codec == Codec::huffman || is_block_codec(coding.codec));
-  const size_t taken = std::min(chunks, std::clamp<size_t>(chunks / 8, 16, 64));
+  const bool by_tiles = codec_used(coding) == Codec::huffman;
+  const size_t taken = std::min(chunks, most_chunks);
   const Bytes last = values.subspan(chunks * kChunkBytes);
   const size_t seen = taken * kChunkBytes + last.size();
   const size_t tiles = seen / (pack::kTile * std::max<size_t>(width_of(coding.type), 4));
@@ -115,25 +118,115 @@ SizeEstimate sample_chunks(const Coding& coding, Bytes values) {
           std::sqrt(whole.variance + within + rest.variance) / bytes, spent.count() / share};
 }
 
+struct BlockSampler {
+  const Coding& coding;
+  std::vector<uint64_t> shape;
+  multilevel::Bounds bounds{absolute_bound(coding.mode, coding.range), coding.mode.pwrel,
+                            coding.fill};
+
+  [[nodiscard]] zfp::Request for_zfp() const {
+    return {coding.type, shape, {bounds.absolute, bounds.pwrel, bounds.fill}};
+  }
+
+  [[nodiscard]] double code(Bytes block) const {
+    if (block.size() <= kFrameAlignment) return kFrameAlignment;
+    if (coding.codec == Codec::zfp)
+      return static_cast<double>(zfp::encode(for_zfp(), block, {}, 1).bytes);
+    const multilevel::Plan plan = multilevel::make_plan(coding.type, block, shape, bounds);
+    const size_t bytes = multilevel::encode(coding.type, plan, bounds, block, {}, 1);
+    return static_cast<double>(bytes == 0 ? block.size() : bytes);
+  }
+
+  [[nodiscard]] double sample(Bytes block, size_t points) const {
+    if (block.size() <= 2 * kChunkBytes) return code(block);
+    if (coding.codec == Codec::zfp) return sample_zfp(for_zfp(), block, points);
+    const multilevel::Plan plan = multilevel::make_plan(coding.type, block, shape, bounds);
+    return sample_multilevel(coding.type, plan, bounds, block, points);
+  }
+
+  // Boxes take longer for each value than a block does, so a piece is coded to be timed.
+  [[nodiscard]] double seconds_for(Bytes values) const {
+    const Bytes piece = values.first(std::min(values.size(), 2 * kChunkBytes));
+    const auto start = std::chrono::steady_clock::now();
+    static_cast<void>(code(piece));
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    return spent.count() * static_cast<double>(values.size()) / static_cast<double>(piece.size());
+  }
+};
+
+SizeEstimate sample_blocks(const Coding& coding, Bytes values) {
+  constexpr size_t kMostBlocks = 16;
+  constexpr double kBoxError = 0.05;  // as measured; boxes err by more than chance
+  std::vector<Bytes> blocks;
+  for (Bytes rest = values; !rest.empty(); rest = rest.subspan(blocks.back().size())) {
+    blocks.push_back(rest.first(chunk_bytes_for(coding, rest.size())));
+  }
+  const BlockSampler sampler{coding, shape_for_blocks(coding, values.size(), blocks.front())};
+  const size_t taken = std::min(blocks.size(), kMostBlocks);
+  const size_t points =
+      std::clamp<size_t>(values.size() / width_of(coding.type) / 100, 1 << 16, 1 << 21);
+  std::vector<double> frames;
+  double seen = 0;
+  for (size_t i = 0; i < taken; ++i) {
+    const Bytes block = blocks[(2 * i + 1) * blocks.size() / (2 * taken)];
+    const auto stored = static_cast<double>(block.size());
+    frames.push_back(kFrameHeaderBytes + std::min(sampler.sample(block, points / taken), stored));
+    seen += stored;
+  }
+  const Total total = total_of(frames, static_cast<double>(blocks.size()));
+  const double bytes = std::accumulate(frames.begin(), frames.end(), 0.0) *
+                       static_cast<double>(values.size()) / seen;
+  const double within = blocks.front().size() > 2 * kChunkBytes ? kBoxError : 0;
+  return {static_cast<uint64_t>(bytes), std::hypot(std::sqrt(total.variance) / total.bytes, within),
+          sampler.seconds_for(values)};
+}
+
+// For a mode without `ratio`.
+SizeEstimate sample_message(const Coding& coding, Bytes values) {
+  if (!codes_blocks(coding)) {
+    return sample_chunks(coding, values,
+                         std::clamp<size_t>(values.size() / kChunkBytes / 8, 16, 64));
+  }
+  const SizeEstimate own = sample_blocks(coding, values);
+  if (coding.codec == Codec::zfp) return own;
+  Coding instead = coding;
+  instead.codec = Codec::huffman;
+  if (glance_at_size(instead, values).bytes > own.bytes + own.bytes / 4) return own;
+  SizeEstimate nested = sample_message(instead, values);
+  nested.code_seconds += own.code_seconds;
+  return nested.bytes < own.bytes ? nested : own;
+}
+
 }  // namespace
+
+SizeEstimate glance_at_size(const Coding& coding, Bytes values) {
+  const size_t chunks = values.size() / kChunkBytes;
+  const Bytes whole = chunks == 0 ? values : values.first(chunks * kChunkBytes);
+  SizeEstimate estimate = sample_chunks(coding, whole, std::clamp<size_t>((chunks + 8) / 8, 1, 12));
+  estimate.bytes =
+      static_cast<uint64_t>(static_cast<double>(estimate.bytes) *
+                            static_cast<double>(values.size()) / static_cast<double>(whole.size()));
+  return estimate;
+}
 
 SizeEstimate estimate_size(const Coding& coding, Bytes values) {
   if (values.empty()) return {};
   return in_default_fp_environment([&] {
     if (coding.type == Type::bytes || !(coding.mode.ratio > 0))
-      return sample_chunks(coding, values);
+      return sample_message(coding, values);
     // The size is what ratio:N allows, unless a bound needs more or the exact values less.
     Coding other = coding;
     other.mode = {};
-    SizeEstimate estimate = sample_chunks(other, values);
+    SizeEstimate estimate = sample_message(other, values);
     const auto allowed =
         static_cast<uint64_t>(static_cast<double>(values.size()) / coding.mode.ratio);
-    if (allowed < estimate.bytes) estimate = {allowed, 0, 2 * estimate.code_seconds};
+    if (allowed < estimate.bytes)
+      estimate = {allowed, 0, (coding.codec == Codec::multilevel ? 6 : 2) * estimate.code_seconds};
     other.mode = coding.mode;
     other.mode.ratio = 0;
     other.binary_step = true;
     if (!other.mode.lossy()) return estimate;
-    const SizeEstimate bounded = sample_chunks(other, values);
+    const SizeEstimate bounded = sample_message(other, values);
     return bounded.bytes > estimate.bytes ? bounded : estimate;
   });
 }

@@ -1,0 +1,18 @@
+// Predicts the payload of a block codec from small boxes of the block. The same values give the
+// same result on every machine. Needs the default FP environment.
+#pragma once
+
+#include "engine/multilevel/planner.h"
+#include "engine/zfp/codec.h"
+
+namespace sluice {
+
+// The boxes hold about `points` values in all. Both give the payload's bytes.
+double sample_multilevel(Type type, const multilevel::Plan& plan, const multilevel::Bounds& bounds,
+                         Bytes block, size_t points);
+double sample_zfp(const zfp::Request& request, Bytes block, size_t points);
+
+// Within 1e-6, by arithmetic alone: a choice that rests on it does not depend on the C library.
+double portable_log2(double value);
+
+}  // namespace sluice
