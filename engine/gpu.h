@@ -10,6 +10,11 @@
 
 namespace sluice {
 
+namespace zfp {
+struct GpuRun;
+struct GpuProgress;
+}  // namespace zfp
+
 // Where a buffer lies.
 struct Place {
   int gpu = -1;         // the GPU that holds it, or -1 for the host
@@ -107,6 +112,12 @@ class Gpu {
   // Without `unproven`, also if they need a kernel that has run only on an emulated GPU.
   [[nodiscard]] virtual bool decode(Source frames, Target values, bool unproven,
                                     AfterStream after) const = 0;
+
+  // The buffers must hold all frames of the run.
+  [[nodiscard]] virtual zfp::GpuProgress encode(const zfp::GpuRun& run, Source values,
+                                                Target frames, AfterStream after) const = 0;
+  [[nodiscard]] virtual zfp::GpuProgress decode(const zfp::GpuRun& run, Source frames,
+                                                Target values, AfterStream after) const = 0;
 
  protected:
   Gpu() = default;

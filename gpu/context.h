@@ -47,6 +47,10 @@ struct HuffmanRooms {
   bool has_dictionary = false;
 };
 
+struct ZfpRooms {
+  Room findings, reports{true};
+};
+
 struct Context {
   explicit Context(int index);
 
@@ -67,6 +71,7 @@ struct Context {
   bool has_code_tables = false;
   Room outcome{true}, host_starts{true}, host_frames{true};
   HuffmanRooms huffman_encoder;
+  ZfpRooms zfp;
   std::array<Stage, 2> stages;
   Event caller;
   Stopwatch stopwatch;
@@ -86,6 +91,7 @@ class Lease {
     context_->furnish();
     return *context_;
   }
+  Context& operator*() const { return *context_; }
   Context* operator->() const { return context_.get(); }
 
  private:

@@ -9,8 +9,15 @@
 
 namespace sluice::gpu::runtime {
 
+// A job with smaller blocks has more registers for each thread.
 template <class Job>
-__global__ void __launch_bounds__(kMostWarps* kLanes) kernel(const __grid_constant__ Job job) {
+constexpr u32 kThreadsOf = kMostWarps * kLanes;
+template <class Job>
+  requires(Job::kMostThreads > 0)
+constexpr u32 kThreadsOf<Job> = Job::kMostThreads;
+
+template <class Job>
+__global__ void __launch_bounds__(kThreadsOf<Job>) kernel(const __grid_constant__ Job job) {
   run(job);
 }
 

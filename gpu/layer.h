@@ -57,6 +57,10 @@ SLUICE_GPU u32 warp_sum(u32 value) { return __reduce_add_sync(kAllLanes, value);
 
 // Counts 0, 1, ... `last`, and then starts again.
 SLUICE_GPU u32 count_up(u32* counter, u32 last) { return atomicInc(counter, last); }
+SLUICE_GPU void flip_at_once(u32* word, u32 bits) { atomicXor(word, bits); }
+SLUICE_GPU void raise_at_once(u64* largest, u64 value) {
+  atomicMax(reinterpret_cast<unsigned long long*>(largest), value);
+}
 SLUICE_GPU void pause() { __nanosleep(40); }
 SLUICE_GPU void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(at)); }
 
@@ -127,6 +131,10 @@ inline u32 count_up(u32* counter, u32 last) {
   const u32 count = *counter;
   *counter = count >= last ? 0 : count + 1;
   return count;
+}
+inline void flip_at_once(u32* word, u32 bits) { *word ^= bits; }
+inline void raise_at_once(u64* largest, u64 value) {
+  if (value > *largest) *largest = value;
 }
 // Blocks run one after the other here, so what is not there yet will never come.
 inline void pause() { emulation::deadlock(); }

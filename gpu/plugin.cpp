@@ -2,6 +2,7 @@
 #include "config/error.h"
 #include "gpu/nearest.h"
 #include "gpu/pipeline.h"
+#include "gpu/zfp/runs.h"
 
 namespace sluice::gpu {
 namespace {
@@ -73,6 +74,18 @@ class Plugin final : public Gpu {
 
   [[nodiscard]] size_t find_row(const GpuChunk& chunk, size_t lag, size_t longest) const override {
     return gpu::find_row(lease_for(chunk).for_kernels(), chunk, lag, longest);
+  }
+
+  [[nodiscard]] zfp::GpuProgress encode(const zfp::GpuRun& run, Source values, Target frames,
+                                        AfterStream after) const override {
+    const Lease lease(gpu_for(values.place, frames.place), after);
+    return fixed_rate::encode(*lease, run, values, frames);
+  }
+
+  [[nodiscard]] zfp::GpuProgress decode(const zfp::GpuRun& run, Source frames, Target values,
+                                        AfterStream after) const override {
+    const Lease lease(gpu_for(values.place, frames.place), after);
+    return fixed_rate::decode(*lease, run, frames, values);
   }
 
   [[nodiscard]] bool decode(Source frames, Target values, bool unproven,

@@ -79,10 +79,11 @@ struct Layout {
   }
 
   // A cell that sticks out of the array repeats its values, in the order that libzfp does.
+  template <uint32_t kAxes = 3>
   [[nodiscard]] constexpr CellPlaces places(uint32_t cell) const {
-    CellPlaces found{.count = count, .outer_stride = outer_stride()};
+    CellPlaces found{.inside = {1, 1, 1}, .count = count, .outer_stride = outer_stride()};
     uint32_t stride = fields;
-    for (uint32_t axis = 0; axis < 3; ++axis) {
+    for (uint32_t axis = 0; axis < kAxes; ++axis) {
       const uint32_t first = cell % cells_along(axis) * kSide;
       const uint32_t left = lengths[axis] - first;
       const uint32_t at = first * stride;

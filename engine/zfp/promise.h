@@ -20,12 +20,15 @@ struct Mask {
 
   Bits too_large;
   std::array<Bits, 4> fills;
-  bool zeros;  // pwrel allows them no error
+  Bits least_size;  // of any value that is hidden
+  bool zeros;       // pwrel allows them no error
 
   explicit Mask(const Bounds& bounds) : zeros(bounds.pwrel > 0) {
     const SpecialValues<Real> special(bounds.fill);
     too_large = std::min(special.too_large, std::bit_cast<Bits>(Limits<Real>::kHuge));
     fills = special.fills;
+    least_size = zeros ? 0 : too_large;
+    for (const Bits fill : fills) least_size = std::min(least_size, fill & ~special.kSign);
   }
 
   [[nodiscard]] constexpr bool hides(Bits bits) const {

@@ -11,6 +11,11 @@ target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VER
   SLUICE_SAMPLE_HUFFMAN="${PROJECT_SOURCE_DIR}/tests/engine/huffman-v1.bin")
 target_compile_options(gpu_test PRIVATE -O1)
 target_link_libraries(gpu_test PRIVATE sluice_io GTest::gtest_main ${CMAKE_DL_LIBS})
+if(SLUICE_HAS_ZFP)
+  target_sources(gpu_test PRIVATE zfp_test.cpp)
+  target_include_directories(gpu_test SYSTEM PRIVATE ${ZFP_INCLUDE_DIR})
+  target_link_libraries(gpu_test PRIVATE ${ZFP_LIBRARY})
+endif()
 
 # Sanitizers cannot follow the emulation from stack to stack.
 if(NOT SLUICE_SANITIZE)

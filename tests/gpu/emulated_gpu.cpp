@@ -11,6 +11,7 @@
 #include "config/error.h"
 #include "gpu/huffman/encode.h"
 #include "gpu/kernels.h"
+#include "gpu/zfp/kernels.h"
 #include "tests/gpu/warps.h"
 
 extern "C" {
@@ -143,6 +144,7 @@ void launch(const Job& job, Shape shape, Stream /*stream*/) {
 
 #define SLUICE_INSTANTIATE(Job) template void launch(const Job&, Shape, Stream);
 SLUICE_FOR_EACH_JOB(SLUICE_INSTANTIATE)
+SLUICE_ZFP_LAUNCHES
 SLUICE_INSTANTIATE(LessonJob)
 SLUICE_INSTANTIATE(HuffmanEncodeJob)
 

@@ -1,0 +1,147 @@
+// The plugin's kernels for zfp against libzfp itself, and its frames against the CPU's.
+#include <dlfcn.h>
+#include <gtest/gtest.h>
+#include <zfp.h>
+
+#include "engine/buffers.h"
+#include "engine/crc.h"
+#include "engine/cuda.h"
+#include "engine/device.h"
+#include "engine/zfp/for_gpu.h"
+#include "engine/zfp/promise.h"
+#include "tests/engine/messages.h"
+#include "tests/gpu/emulated_gpu.h"
+
+namespace sluice::test::zfp_kernels {
+namespace {
+
+constexpr size_t kStartBytes = kFrameHeaderBytes + zfp::kHeadBytes;
+
+// Null on a real GPU.
+EmulatedGpu* emulation() {
+  find_device(DeviceKind::cuda);
+  return static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
+}
+
+int rounds(int few) {
+  const char* factor = std::getenv("GPU_TEST_FACTOR");
+  return few * (factor != nullptr ? std::stoi(factor) : emulation() != nullptr ? 1 : 20);
+}
+
+// Device memory that starts `skew` bytes off its alignment.
+class OnDevice {
+ public:
+  explicit OnDevice(Bytes bytes, size_t skew = 0)
+      : buffer_(skew + bytes.size(), CudaBuffer::Kind::device), skew_(skew) {
+    copy_buffer(bytes, this->bytes());
+  }
+  [[nodiscard]] MutableBytes bytes() const { return buffer_.bytes().subspan(skew_); }
+  [[nodiscard]] Target target() const { return {bytes(), place_of(bytes().data())}; }
+  [[nodiscard]] Source source() const { return {bytes(), target().place}; }
+  [[nodiscard]] Buffer fetch() const {
+    Buffer fetched(bytes().size());
+    copy_buffer(bytes(), fetched);
+    return fetched;
+  }
+
+ private:
+  CudaBuffer buffer_;
+  size_t skew_;
+};
+
+// zfp_compress() of the whole array; `values` becomes what zfp_decompress() makes of that.
+template <class Real>
+Buffer through_libzfp(const zfp::Layout& layout, uint32_t cell_bits, std::vector<Real>& values) {
+  Buffer bytes(zfp::stream_bytes(layout.cells(), cell_bits));
+  bitstream* bits = stream_open(bytes.data(), bytes.size());
+  zfp_stream* stream = zfp_stream_open(bits);
+  const zfp_type type = sizeof(Real) == 4 ? zfp_type_float : zfp_type_double;
+  const double rate = static_cast<double>(cell_bits) / layout.cell_size();
+  EXPECT_EQ(zfp_stream_set_rate(stream, rate, type, layout.dimensions, zfp_false), rate);
+  const auto [x, y, z] = layout.lengths;
+  zfp_field* field = zfp_field_3d(values.data(), type, x, layout.dimensions > 1 ? y : 0,
+                                  layout.dimensions > 2 ? z : 0);
+  EXPECT_GT(zfp_compress(stream, field), 0U);
+  zfp_stream_rewind(stream);
+  EXPECT_GT(zfp_decompress(stream, field), 0U);
+  zfp_field_free(field);
+  zfp_stream_close(stream);
+  stream_close(bits);
+  return bytes;
+}
+
+// Smooth, rough or sparse, at any scale that libzfp can take.
+template <class Real>
+std::vector<Real> plain_values(Random& random, size_t count) {
+  std::vector<Real> values = terrain<Real>(count, random());
+  const int reach = zfp::Limits<Real>::kBias - 70;
+  const int scale = static_cast<int>(random() % (2 * reach)) - reach;
+  const uint64_t kind = random() % 5;
+  for (size_t i = 0; i < count; ++i) {
+    if (kind == 0) values[i] = 3 + static_cast<Real>(i) / 1024;
+    if (kind == 1) values[i] = random() % 50 == 0 ? -values[i] : 0;
+    if (kind == 2) values[i] = random() % 2 == 0 ? values[i] : -values[i];
+    if (kind == 3) values[i] = i % 2 == 0 ? 1.75 : -1.75;
+    values[i] = std::ldexp(values[i], scale);
+  }
+  return values;
+}
+
+template <class Real>
+zfp::GpuRun random_run(Random& random) {
+  const auto dimensions = static_cast<uint32_t>(1 + random() % 3);
+  std::array<uint32_t, 3> lengths{1, 1, 1};
+  for (uint32_t axis = 0; axis < dimensions; ++axis) {
+    lengths[axis] = 1 + random() % (dimensions == 1 ? 700 : dimensions == 2 ? 60 : 22);
+    if (random() % 2 == 0) lengths[axis] = round_up(lengths[axis], 4);
+  }
+  zfp::GpuRun run{kTypeOf<Real>, {lengths[0] * lengths[1] * lengths[2], dimensions, 1, lengths}};
+  const uint32_t least = zfp::Limits<Real>::kLeadBits + 1;
+  const uint32_t most = 8 * sizeof(Real) * run.layout.cell_size();
+  run.cell_bits = least + random() % ((most - least + 1) >> random() % 4);
+  run.frames = 1;
+  run.frame_bytes =
+      round_up(kStartBytes + zfp::stream_bytes(run.layout.cells(), run.cell_bits), 16);
+  run.checksum = random() % 2 == 0;
+  run.fill.standard = false;
+  return run;
+}
+
+template <class Real>
+void expect_as_libzfp(Random& random) {
+  const zfp::GpuRun run = random_run<Real>(random);
+  const std::vector<Real> values = plain_values<Real>(random, run.layout.count);
+  std::vector<Real> decoded = values;
+  const Buffer stream = through_libzfp(run.layout, run.cell_bits, decoded);
+  Real error = 0;
+  for (size_t i = 0; i < values.size(); ++i)
+    error = std::max(error, std::abs(values[i] - decoded[i]));
+
+  const size_t skew = random() % 3 == 0 ? sizeof(Real) : 0;
+  const OnDevice input(bytes_of(values), skew);
+  const OnDevice frame(Buffer(run.frame_bytes, std::byte{0xee}));
+  const zfp::GpuProgress made = cuda_plugin().encode(run, input.source(), frame.target(), {});
+  ASSERT_EQ(made.frames, 1U);
+  EXPECT_EQ(made.largest_bound, zfp::bound_above(error));
+  const Buffer written = frame.fetch();
+  const auto differs = std::ranges::mismatch(stream, Bytes(written).subspan(kStartBytes)).in1;
+  ASSERT_EQ(differs - stream.begin(), stream.size())
+      << testing::PrintToString(run.layout.lengths) << " of " << sizeof(Real) << " bytes, with "
+      << run.cell_bits << " bits a cell, from " << values[0];
+
+  const OnDevice output(Buffer(input.bytes().size(), std::byte{0xee}), skew);
+  ASSERT_EQ(cuda_plugin().decode(run, frame.source(), output.target(), {}).frames, 1U);
+  ASSERT_TRUE(output.fetch() == bytes_of(decoded));
+}
+
+TEST(ZfpOnGpu, WritesAndReadsTheStreamOfLibzfp) {
+  Random random(31);
+  for (int round = 0; round < rounds(60) && !HasFailure(); ++round) {
+    SCOPED_TRACE(round);
+    expect_as_libzfp<float>(random);
+    expect_as_libzfp<double>(random);
+  }
+}
+
+}  // namespace
+}  // namespace sluice::test::zfp_kernels
