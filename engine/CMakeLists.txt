@@ -15,7 +15,8 @@ set(huffman_steering
 set(multilevel_steering
   multilevel/codec.cpp multilevel/head.cpp multilevel/model.cpp multilevel/planner.cpp
   multilevel/workspace.cpp)
-set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/plan.cpp zfp/segment.cpp)
+set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zfp/plan.cpp
+  zfp/segment.cpp)
 add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}
   ${zfp_steering} multilevel/segment.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp

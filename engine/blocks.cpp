@@ -10,6 +10,7 @@
 #include "engine/size_estimate.h"
 #include "engine/verification.h"
 #include "engine/zfp/codec.h"
+#include "engine/zfp/on_gpu.h"
 
 namespace sluice {
 namespace {
@@ -94,10 +95,10 @@ size_t BlockEncoder::next_chunk_bytes() const {
 }
 
 // The largest payload under ratio:N: the block's part of what is left, in whole frames.
-std::optional<size_t> BlockEncoder::budget(size_t block_bytes) const {
+std::optional<size_t> BlockEncoder::budget(size_t block_bytes, const EncodeTotals& so_far) const {
   if (!rate_) return std::nullopt;
   const size_t frame =
-      std::max<int64_t>(rate_->block_share(block_bytes, totals_), kFrameHeaderBytes);
+      std::max<int64_t>(rate_->block_share(block_bytes, so_far), kFrameHeaderBytes);
   return frame / kFrameAlignment * kFrameAlignment - kFrameHeaderBytes;
 }
 
@@ -205,9 +206,9 @@ BlockEncoder::Payload BlockEncoder::code_to_size(size_t most, Bytes block, Mutab
 BlockEncoder::Payload BlockEncoder::code_zfp(Bytes block, MutableBytes room) {
   const zfp::Bounds bounds{absolute_bound(coding_.mode, coding_.range), coding_.mode.pwrel,
                            coding_.fill};
-  const zfp::Encoded encoded = zfp::encode({coding_.type, shape_, bounds, budget(block.size())},
-                                           block, room, coding_.threads);
-  if (encoded.bytes > room.size()) return code_nested(budget(block.size()), block, room);
+  const zfp::Encoded encoded = zfp::encode(
+      {coding_.type, shape_, bounds, budget(block.size(), totals_)}, block, room, coding_.threads);
+  if (encoded.bytes > room.size()) return code_nested(budget(block.size(), totals_), block, room);
   return {encoded.bytes, std::min(encoded.bound, std::numeric_limits<double>::max()), bounds.pwrel};
 }
 
@@ -229,14 +230,60 @@ BlockEncoder::Payload BlockEncoder::code_nested(std::optional<size_t> most, Byte
   return payload;
 }
 
+// At a fixed rate all sizes are known ahead, so the blocks that give like frames go together.
+size_t BlockEncoder::zfp_on_gpu(Source values, Target frames, AfterStream after) {
+  EncodeTotals ahead = totals_;
+  const auto next_run = [&]() -> std::optional<zfp::GpuRun> {
+    const size_t bytes = chunk_bytes_for(coding_, message_bytes_ - ahead.raw_bytes);
+    const auto most = bytes == 0 ? std::nullopt : budget(bytes, ahead);
+    const auto run = most ? zfp::gpu_run_for(coding_, bytes, *most) : std::nullopt;
+    if (!run) return std::nullopt;
+    ahead += {bytes, run->frame_bytes};
+    const bool fits = ahead.raw_bytes - totals_.raw_bytes <= values.bytes.size() &&
+                      ahead.frame_bytes - totals_.frame_bytes <= frames.bytes.size();
+    return fits ? run : std::nullopt;
+  };
+  std::optional<zfp::GpuRun> run = next_run();
+  if (!run) return 0;
+  while (run->frames < most_gpu_blocks_ && next_run().value_or(zfp::GpuRun{}).start == run->start) {
+    ++run->frames;
+  }
+  const auto done = zfp::encode_on_gpu(*run, values, frames, after);
+  if (!done) {
+    gpu_from_ = UINT64_MAX;
+    return 0;
+  }
+  EncodeTotals made{done->frames * next_chunk_bytes(), uint64_t{done->frames} * run->frame_bytes,
+                    done->largest_bound};
+  made.offloaded[DeviceKind::cuda] = made.raw_bytes;
+  count(made);
+  const bool refused = done->frames < run->frames;
+  if (refused) gpu_from_ = totals_.raw_bytes + 1;
+  most_gpu_blocks_ = refused ? 1 : std::max<size_t>(most_gpu_blocks_, size_t{2} * run->frames);
+  return made.frame_bytes;
+}
+
+size_t BlockEncoder::encode_on_gpu(Source values, Target frames, AfterStream after) {
+  if (totals_.raw_bytes < gpu_from_ || coding_.codec != Codec::zfp) return 0;
+  return zfp::wants_gpu(coding_.device, values.place, frames.place)
+             ? zfp_on_gpu(values, frames, after)
+             : 0;
+}
+
 size_t BlockEncoder::encode(Bytes block, MutableBytes frame) {
+  if (const size_t bytes = encode_on_gpu({block, {}}, {frame, {}}, {})) return bytes;
   if (block.size() <= kFrameAlignment) return store(block, frame);
   // A coded frame must be shorter than a stored one.
   const MutableBytes room =
       frame.subspan(kFrameHeaderBytes, round_up(block.size(), kFrameAlignment) - kFrameAlignment);
-  if (shape_.size() < 2) shape_ = shape_for_blocks(coding_, message_bytes_, block);
+  // A GPU plans zfp's fixed rate without a look at the values, so no shape is searched for.
+  if (coding_.codec == Codec::zfp && rate_) {
+    shape_ = zfp::given_shape(coding_);
+  } else if (shape_.size() < 2) {
+    shape_ = shape_for_blocks(coding_, message_bytes_, block);
+  }
   if (coding_.codec == Codec::zfp) return finish(code_zfp(block, room), block, frame);
-  const std::optional<size_t> most = budget(block.size());
+  const std::optional<size_t> most = budget(block.size(), totals_);
   return finish(most ? code_to_size(*most, block, room) : code_multilevel(block, room), block,
                 frame);
 }
@@ -254,9 +301,13 @@ size_t BlockEncoder::finish(const Payload& payload, Bytes block, MutableBytes fr
   seal_frame(header, stored ? block.size() : payload.bytes, frame);
   const double error =
       coding_.verify ? verify_frame(frame, block, coding_.mode.pwrel, coding_.threads) : 0;
-  totals_ += {header.raw_bytes, header.frame_bytes, header.bound, error};
-  totals_.over_ratio = rate_ && rate_->exceeded(totals_);
+  count({header.raw_bytes, header.frame_bytes, header.bound, error});
   return header.frame_bytes;
+}
+
+void BlockEncoder::count(const EncodeTotals& frames) {
+  totals_ += frames;
+  totals_.over_ratio = rate_ && rate_->exceeded(totals_);
 }
 
 void decode_block(const Header& header, Bytes payload, MutableBytes block, unsigned threads) {

@@ -21,6 +21,7 @@ class BlockEncoder {
   [[nodiscard]] size_t next_chunk_bytes() const;
   size_t encode(Bytes block, MutableBytes frame);
   size_t store(Bytes block, MutableBytes frame);
+  size_t encode_on_gpu(Source values, Target frames, AfterStream after);
   [[nodiscard]] const EncodeTotals& totals() const { return totals_; }
 
  private:
@@ -33,11 +34,13 @@ class BlockEncoder {
     std::optional<Header> sole{};  // of the one frame that would be nested, and stands alone
   };
 
-  [[nodiscard]] std::optional<size_t> budget(size_t block_bytes) const;
+  [[nodiscard]] std::optional<size_t> budget(size_t block_bytes, const EncodeTotals& so_far) const;
   [[nodiscard]] Coding for_huffman(const Mode& mode) const;
   [[nodiscard]] bool huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const;
   [[nodiscard]] size_t run_multilevel(double absolute, Bytes block, MutableBytes room) const;
   [[nodiscard]] double guess_bound(BoundSearch search, Bytes block) const;
+  size_t zfp_on_gpu(Source values, Target frames, AfterStream after);
+  void count(const EncodeTotals& frames);
   Payload code_multilevel(Bytes block, MutableBytes room);
   Payload code_to_size(size_t most, Bytes block, MutableBytes room);
   Payload code_zfp(Bytes block, MutableBytes room);
@@ -50,6 +53,9 @@ class BlockEncoder {
   std::optional<RateControl> rate_;
   double last_bound_ = 0;  // that ratio:N led to
   EncodeTotals totals_;
+  // The GPU tries no block that starts before this, and only a few at once after a refusal.
+  uint64_t gpu_from_ = 0;
+  size_t most_gpu_blocks_ = SIZE_MAX;
 };
 
 // For a frame of a block codec that has been checked. Fills `block`.

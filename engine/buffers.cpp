@@ -12,6 +12,7 @@
 #include "engine/pack/planner.h"
 #include "engine/threaded_encoder.h"
 #include "engine/workers.h"
+#include "engine/zfp/on_gpu.h"
 
 namespace sluice {
 namespace {
@@ -318,6 +319,11 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
   std::vector<std::byte> spare;
   size_t used = 0;
   for (size_t done = 0, bytes = 0; done < values.size(); done += bytes) {
+    const uint64_t before = encoder_->totals().raw_bytes;
+    used += encoder_->encode_on_gpu({values.subspan(done), message_.place},
+                                    {frames.bytes.subspan(used), frames.place}, after_);
+    bytes = encoder_->totals().raw_bytes - before;
+    if (bytes > 0) continue;
     bytes = encoder_->next_chunk_bytes();
     const auto encode_into = [&](MutableBytes frame) {
       return resident_ ? encoder_->encode(*resident_, frame)
@@ -374,6 +380,9 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     const auto done =
         try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, unproven, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
+    if (done && zfp::wants_gpu(device, source.place, target.place)) {
+      if (const auto used = zfp::decode_on_gpu(source, target, after, threads)) return *used;
+    }
   }
   const bool on_host = !source.place.on_device() && !target.place.on_device();
   if (on_host && is_fpga(device)) return decode_on_fpga(frames, values, device);

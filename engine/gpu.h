@@ -6,6 +6,7 @@
 
 #include "engine/huffman/for_gpu.h"
 #include "engine/pack/codec.h"
+#include "engine/place.h"
 #include "engine/range.h"
 
 namespace sluice {
@@ -14,25 +15,6 @@ namespace zfp {
 struct GpuRun;
 struct GpuProgress;
 }  // namespace zfp
-
-// Where a buffer lies.
-struct Place {
-  int gpu = -1;         // the GPU that holds it, or -1 for the host
-  bool pinned = false;  // host memory that a GPU can reach at the same address
-
-  [[nodiscard]] bool on_device() const { return gpu >= 0; }
-};
-
-template <class Span>
-struct Placed {
-  Span bytes;
-  Place place;
-};
-using Source = Placed<Bytes>;
-using Target = Placed<MutableBytes>;
-
-// A cudaStream_t whose work so far must be done before a call touches its buffers.
-using AfterStream = std::optional<void*>;
 
 // What the planner carries from one chunk of a message to the next.
 struct PlannerMemory {

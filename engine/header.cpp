@@ -152,10 +152,7 @@ FrameInfo read_frame_header(Bytes bytes) {
   return static_cast<const FrameInfo&>(header);
 }
 
-void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
-  header.frame_bytes = round_up(sizeof(Wire) + payload_bytes, kFrameAlignment);
-  frame = frame.first(header.frame_bytes);
-  std::ranges::fill(frame.subspan(sizeof(Wire) + payload_bytes), std::byte{0});
+std::array<std::byte, kFrameHeaderBytes> header_bytes(const Header& header) {
   Wire wire{};
   wire.magic = kMagic;
   wire.version = kVersion;
@@ -169,7 +166,14 @@ void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
     wire.bound = std::bit_cast<uint64_t>(header.bound);
     write_parameters(header, wire);
   }
-  put(frame.data(), wire);
+  return std::bit_cast<std::array<std::byte, kFrameHeaderBytes>>(wire);
+}
+
+void seal_frame(Header& header, size_t payload_bytes, MutableBytes frame) {
+  header.frame_bytes = round_up(sizeof(Wire) + payload_bytes, kFrameAlignment);
+  frame = frame.first(header.frame_bytes);
+  std::ranges::fill(frame.subspan(sizeof(Wire) + payload_bytes), std::byte{0});
+  put(frame.data(), header_bytes(header));
   if (header.checksum) put(frame.data() + offsetof(Wire, crc), crc_of(frame));
 }
 

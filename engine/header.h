@@ -14,6 +14,9 @@ struct Header : FrameInfo {
   bool nested = false;      // of a block codec: the payload is a run of frames of small chunks
 };
 
+// With zeros in place of a checksum.
+std::array<std::byte, kFrameHeaderBytes> header_bytes(const Header& header);
+
 // Throws as read_frame_header() does.
 Header parse_header(Bytes bytes);
 

@@ -222,6 +222,11 @@ size_t Encoder::encode(ResidentMessage& message, MutableBytes frame) {
   });
 }
 
+size_t Encoder::encode_on_gpu(Source values, Target frames, AfterStream after) {
+  if (!blocks_) return 0;
+  return in_default_fp_environment([&] { return blocks_->encode_on_gpu(values, frames, after); });
+}
+
 size_t Encoder::store(Bytes chunk, MutableBytes frame) {
   check_room(next_chunk_bytes(), chunk, frame);
   return in_default_fp_environment(

@@ -12,6 +12,7 @@
 #include "config/mode.h"
 #include "engine/device_bytes.h"
 #include "engine/frame.h"
+#include "engine/place.h"
 #include "engine/range.h"
 
 namespace sluice {
@@ -106,6 +107,10 @@ class Encoder {
   // Codes the next chunk into `frame`, of at least frame_capacity(), and returns its length.
   size_t encode(Bytes chunk, MutableBytes frame);
   size_t encode(ResidentMessage& message, MutableBytes frame);
+
+  // Lets a GPU code some of the blocks at the start of `values`, wherever they lie, and returns the
+  // length of their frames. After 0, the next chunk is for encode().
+  size_t encode_on_gpu(Source values, Target frames, AfterStream after);
 
   // Like encode(), but copies the chunk into a stored frame without trying to shrink it.
   size_t store(Bytes chunk, MutableBytes frame);

@@ -214,9 +214,8 @@ SLUICE_GPU bool decode_cell(const Cell<Real, kDimensions>& cell) {
 template <class Real, u32 kDimensions>
 SLUICE_GPU void run(const DecodeCellsJob<Real, kDimensions>& job) {
   const Cell<Real, kDimensions> cell{job};
-  if (cell.exists && !decode_cell(cell)) {
-    raise_at_once(&job.frames.findings[cell.frame].largest_error, kRefused);
-  }
+  u64& verdict = job.frames.findings[cell.frame].largest_error;
+  if (cell.exists && verdict != kRefused && !decode_cell(cell)) raise_at_once(&verdict, kRefused);
 }
 
 }  // namespace sluice::gpu::fixed_rate

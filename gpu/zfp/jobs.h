@@ -65,6 +65,7 @@ struct FrameEnds {
   u64* reports;
 };
 struct SealFramesJob : FrameEnds {};
+struct CompareStartsJob : FrameEnds {};  // leaves kRefused in the findings instead
 struct CheckFramesJob : FrameEnds {};
 
 // Adds each frame's checksum to its findings, or else to its header.

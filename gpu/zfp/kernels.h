@@ -51,26 +51,32 @@ SLUICE_GPU void run(const SealFramesJob& job) {
   if (i == 0) job.reports[block()] = bound;
 }
 
+SLUICE_GPU void run(const CompareStartsJob& job) {
+  const u32 i = lane();
+  const bool fixed = i < kStartBytes / 4 && i / 2 != kBoundWord / 2 && i != kChecksumWord;
+  const bool differs = ballot(fixed && words_of(job.frames, block())[i] != job.start[i]) != 0;
+  if (differs && i == 0) job.frames.findings[block()].largest_error = kRefused;
+}
+
 SLUICE_GPU void run(const CheckFramesJob& job) {
   const u32* frame = words_of(job.frames, block());
   const Findings findings = job.frames.findings[block()];
   const u64 bound = joined(frame[kBoundWord], frame[kBoundWord + 1]);
-  const u32 i = least(lane(), kStartBytes / 4 - 1);
-  const u32 expected = i == kChecksumWord ? findings.checksum : job.start[i];
-  const bool differs = ballot(i / 2 != kBoundWord / 2 && frame[i] != expected) != 0;
-  const bool refused = differs || findings.largest_error != 0 || bound >= u64{0x7ff} << 52;
-  if (lane() == 0) job.reports[block()] = refused ? kRefused : bound;
+  const bool sound = findings.largest_error == 0 && findings.checksum == frame[kChecksumWord] &&
+                     bound < u64{0x7ff} << 52;
+  if (lane() == 0) job.reports[block()] = sound ? bound : kRefused;
 }
 
 // A checksum is linear, so each piece adds its own. Pieces count from the frame's end.
 SLUICE_GPU void run(const ChecksumJob& job) {
   static_assert(kChecksumBytes == kChecksumWarps * kLanes * kCrcPiece * 4);
+  const u32 index = block() / job.blocks_each;
+  if (job.frames.findings[index].largest_error == kRefused) return;
   u32* table = &place<u32>(shared_memory());
   u32 entry = thread();
   for (u32 bit = 0; bit < 8; ++bit) entry = times_x(entry);
   table[thread()] = entry;
   sync_block();
-  const u32 index = block() / job.blocks_each;
   u32* frame = words_of(job.frames, index);
   const u32 piece = block() % job.blocks_each * threads() + thread();
   const u32 words = job.frames.bytes / 4 - 1;
@@ -99,6 +105,7 @@ SLUICE_GPU void run(const ChecksumJob& job) {
   SLUICE_ZFP_CELLS(float, 1) SLUICE_ZFP_CELLS(float, 2) SLUICE_ZFP_CELLS(float, 3) \
   SLUICE_ZFP_CELLS(double, 1) SLUICE_ZFP_CELLS(double, 2) SLUICE_ZFP_CELLS(double, 3) \
   template void launch(const fixed_rate::SealFramesJob&, Shape, Stream); \
+  template void launch(const fixed_rate::CompareStartsJob&, Shape, Stream); \
   template void launch(const fixed_rate::CheckFramesJob&, Shape, Stream); \
   template void launch(const fixed_rate::ChecksumJob&, Shape, Stream);
 // clang-format on

@@ -41,6 +41,7 @@ class Launcher {
   }
 
   void decode() const {
+    runtime::launch(CompareStartsJob{ends()}, {count_}, stream_);
     with_kind([&]<class Real, u32 kDimensions> {
       runtime::launch(DecodeCellsJob<Real, kDimensions>{cells()}, cell_shape(), stream_);
     });
