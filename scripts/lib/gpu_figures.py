@@ -1,6 +1,6 @@
 """Print the tables of docs/gpu.md.
 
-Usage: gpu_figures.py SLUICE CORPUS
+Usage: gpu_figures.py SLUICE CORPUS [CODEC...]
 """
 
 import json
@@ -48,29 +48,50 @@ def measure(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
     return figures
 
 
+def measure_zfp(sluice: Path, array: Path, folder: Path) -> list[float]:
+    """Bench the array at ratio:8, tiled along its slowest axis. Empty if that is the CPU's work."""
+    options = ["--codec=zfp", "--device=cuda", "--mode=ratio:8"]
+    slowest, *others = array.suffixes[0][1:].split("x")
+    shape = f"--shape={array.suffixes[0][1:]}"
+    if str(ask(sluice, "compress", *options, shape, array, folder / "packed")["device"]) != "cuda":
+        return []
+    values = array.read_bytes()
+    copies = GIB // len(values)
+    tiled = folder / f"tiled{array.suffix}"
+    tiled.write_bytes(values * copies)
+    shape = f"--shape={'x'.join([str(int(slowest) * copies), *others])}"
+    result = ask(sluice, "bench", *options, shape, tiled)
+    return [result[key] for key in LARGE]
+
+
 def print_row(name: str, figures: list[float]) -> None:
     cells = (f"{figure:.{0 if figure >= 100 else 1}f}" for figure in figures)
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def print_table(sluice: Path, codec: str, arrays: list[Path]) -> None:
-    titles = ["Array", *LARGE.values(), *SMALL.values()]
+    titles = ["Array", *LARGE.values(), *(() if codec == "zfp" else SMALL.values())]
     print(f"\n`{codec}`\n")
     print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for array in arrays:
-            rows.append(measure(sluice, codec, array, Path(folder)))
-            print_row(f"`{array.name.split('.')[0]}`, {array.suffix[1:]}", rows[-1])
+            if codec == "zfp":
+                row = measure_zfp(sluice, array, Path(folder))
+            else:
+                row = measure(sluice, codec, array, Path(folder))
+            if row:
+                rows.append(row)
+                print_row(f"`{array.name.split('.')[0]}`, {array.suffix[1:]}", row)
     print_row("Geometric mean", [geometric_mean(column) for column in zip(*rows, strict=True)])
 
 
 def main() -> None:
-    sluice, corpus = map(Path, sys.argv[1:])
+    sluice, corpus = map(Path, sys.argv[1:3])
     arrays = sorted([*corpus.glob("*.f32"), *corpus.glob("*.f64")])
     if not arrays:
         sys.exit(f"{corpus} holds no arrays; scripts/make-corpus makes them")
-    for codec in "pack", "huffman":
+    for codec in sys.argv[3:] or ("pack", "huffman", "zfp"):
         print_table(sluice, codec, arrays)
 
 
