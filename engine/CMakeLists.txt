@@ -18,7 +18,7 @@ set(multilevel_steering
 set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zfp/plan.cpp
   zfp/segment.cpp)
 add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}
-  ${zfp_steering} multilevel/segment.cpp multilevel/sweep.cpp
+  ${zfp_steering} multilevel/segment.cpp multilevel/strip_baseline.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
   huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
   pack/row_search.cpp pack/word_sample.cpp targets.cpp threaded_encoder.cpp)
@@ -29,12 +29,11 @@ set_source_files_properties(${multilevel_steering} PROPERTIES UNITY_GROUP multil
 set_source_files_properties(${zfp_steering} PROPERTIES UNITY_GROUP zfp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sluice_engine PRIVATE
-    huffman/avx2.cpp multilevel/segment_avx2.cpp pack/vector/avx2.cpp pack/vector/avx512.cpp)
+    huffman/avx2.cpp multilevel/segment_avx2.cpp multilevel/strip_avx2.cpp
+    pack/vector/avx2.cpp pack/vector/avx512.cpp)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   target_sources(sluice_engine PRIVATE pack/vector/neon.cpp)
 endif()
-# It runs with traps off, and its loops do not vectorise unless the compiler knows.
-set_source_files_properties(multilevel/sweep.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 # The kernels count on unrolling, and distributions build with -O2.
 target_compile_options(sluice_engine PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_engine PUBLIC sluice_config Threads::Threads

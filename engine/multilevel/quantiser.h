@@ -14,11 +14,18 @@ inline constexpr int32_t kFirstMark = 1 << 28;
 
 constexpr int32_t steps_of(int32_t code) { return code < kFirstMark ? code : 0; }
 
+template <class Real>
+inline constexpr Real kMostSteps = sizeof(Real) == 4 ? 1 << 21 : kFirstMark - 1;
+
+// Adding this leaves no fraction of so many steps.
+template <class Real>
+inline constexpr Real kRounder = Real(1.5) / std::numeric_limits<Real>::epsilon();
+
 // Rounds to nearest, ties to even; 0 for what is too large for that, or not a number.
 template <class Real>
 constexpr int32_t nearest_code(Real steps) {
-  constexpr Real kShift = Real(1.5) / std::numeric_limits<Real>::epsilon();
-  constexpr Real kLimit = sizeof(Real) == 4 ? 1 << 21 : kFirstMark - 1;
+  constexpr Real kShift = kRounder<Real>;
+  constexpr Real kLimit = kMostSteps<Real>;
   const auto wanted = -static_cast<BitsOf<Real>>(std::abs(steps) < kLimit);
   const auto kept = std::bit_cast<Real>(std::bit_cast<BitsOf<Real>>(steps) & wanted);
   return static_cast<int32_t>((kept + kShift) - kShift);
