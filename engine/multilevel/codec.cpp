@@ -23,7 +23,7 @@ void count_tokens(std::span<const uint16_t> tokens, Counts& counts, std::mutex& 
     std::ranges::transform(part, counts, counts.begin(), std::plus());
 }
 
-SegmentWords encode_segments(const Segments& segments, int32_t* codes, uint16_t* tokens,
+SegmentWords encode_segments(const Segments& segments, const int32_t* codes, uint16_t* tokens,
                              Model& model, Workers& workers) {
   const SegmentCoder& coder = segment_coder();
   const size_t each = segments.codes_each();
@@ -31,8 +31,8 @@ SegmentWords encode_segments(const Segments& segments, int32_t* codes, uint16_t*
   std::mutex mutex;
   workers.share(segments.count, segments.count, [&](size_t first, size_t last) {
     for (size_t at = first * each; at < last * each; at += each) {
-      coder.prepare(codes + at, segments.lane_length, tokens + at);
-      count_tokens({tokens + at, each}, counts, mutex);
+      coder.prepare(codes + at, segments.lane_length, tokens + 2 * at);
+      count_tokens({tokens + 2 * at, each}, counts, mutex);
     }
   });
   model = Model::of(counts);
@@ -43,7 +43,7 @@ SegmentWords encode_segments(const Segments& segments, int32_t* codes, uint16_t*
     uint16_t* end = room.get() + most_words(segments.lane_length);
     for (size_t i = first; i < last; ++i) {
       const size_t at = i * each;
-      words[i].assign(coder.encode(codes + at, tokens + at, segments.lane_length, ranges, end),
+      words[i].assign(coder.encode(codes + at, tokens + 2 * at, segments.lane_length, ranges, end),
                       end);
     }
   });
@@ -68,7 +68,7 @@ size_t encode_as(Type type, const Plan& plan, const Bounds& bounds, Bytes block,
   const Segments segments = segments_for(lattice.points() - 1);
   const size_t padded = size_t{segments.count} * segments.codes_each();
   // The tokens are made when the sweep is over, and take its room.
-  const size_t room_bytes = std::max(sweep_room(lattice) * sizeof(Real), padded * sizeof(uint16_t));
+  const size_t room_bytes = std::max(sweep_room(lattice) * sizeof(Real), 2 * padded * sizeof(uint16_t));
   Workspace workspace(padded * sizeof(int32_t) + room_bytes);
   auto* codes = workspace.take<int32_t>(padded);
   void* room = workspace.take<std::byte>(room_bytes);
@@ -135,6 +135,7 @@ void apply_patches(Bytes positions, Bytes values, size_t width, MutableBytes blo
 
 template <class Real>
 size_t decode_as(Type type, Bytes payload, MutableBytes block, unsigned threads) {
+  if (block.size() > kLargestBlock + sizeof(Real) - 1) throw_damaged_frame("a block is too large");
   PayloadReader reader(payload);
   const Head head = Head::read(type, block.size() / sizeof(Real), reader);
   const Lattice lattice(head.plan);

@@ -13,20 +13,19 @@ uint32_t part_bits(uint32_t symbol, uint32_t part) {
   return part == 0 ? std::min(bits, kRawAtOnce) : bits - std::min(bits, kRawAtOnce);
 }
 
-void prepare(int32_t* codes, uint32_t lane_length, uint16_t* tokens) {
+void prepare(const int32_t* codes, uint32_t lane_length, uint16_t* tokens) {
   for (uint32_t lane = 0; lane < kLanes; ++lane) {
     History history;
     for (uint32_t step = 0; step < lane_length; ++step) {
-      int32_t& code = codes[lane * lane_length + step];
+      const int32_t code = codes[lane * lane_length + step];
       const Token token = token_of(code);
       tokens[step * kLanes + lane] = history.context() * kSymbols + token.symbol;
       history.see(code);
-      code = static_cast<int32_t>(token.raw);
     }
   }
 }
 
-uint16_t* encode(const int32_t* raws, const uint16_t* tokens, uint32_t lane_length,
+uint16_t* encode(const int32_t* codes, const uint16_t* tokens, uint32_t lane_length,
                  const Counts& ranges, uint16_t* out) {
   States states;
   states.fill(kLeastState);
@@ -41,7 +40,7 @@ uint16_t* encode(const int32_t* raws, const uint16_t* tokens, uint32_t lane_leng
         const uint32_t bits = part_bits(row[lane] % kSymbols, part);
         if (bits == 0) continue;
         if (states[lane] >> (kStateBits - bits) != 0) spill(states[lane]);
-        const uint32_t raw = raws[lane * lane_length + step] >> part * kRawAtOnce;
+        const uint32_t raw = token_of(codes[lane * lane_length + step]).raw >> part * kRawAtOnce;
         states[lane] = states[lane] << bits | (raw & ((1U << bits) - 1));
       }
     }

@@ -15,9 +15,9 @@ constexpr size_t most_words(uint32_t lane_length) {
 
 // `codes` are the segment's, lane after lane.
 struct SegmentCoder {
-  // Fills `tokens`, step after step, with context * kSymbols + symbol. Then `codes` is the coder's
-  // own, to hold what else encode() needs.
-  void (*prepare)(int32_t* codes, uint32_t lane_length, uint16_t* tokens);
+  // Fills `tokens`, step after step, with context * kSymbols + symbol. As much room again
+  // follows them, for what else encode() needs.
+  void (*prepare)(const int32_t* codes, uint32_t lane_length, uint16_t* tokens);
 
   // Writes backward from `end`, where most_words() must fit, and returns the first word.
   uint16_t* (*encode)(const int32_t* codes, const uint16_t* tokens, uint32_t lane_length,

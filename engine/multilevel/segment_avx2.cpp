@@ -44,9 +44,24 @@ SLUICE_INLINE void set_halves(uint16_t* to, Ints v) {
                    _mm_packus_epi32(_mm256_castsi256_si128(raw(v)), high));
 }
 
-template <int kScale>
-SLUICE_INLINE Ints look_up(const void* table, Ints index) {
-  return ints(_mm256_i32gather_epi32(static_cast<const int*>(table), raw(index), kScale));
+SLUICE_INLINE void set_halves(uint16_t* first, uint16_t* second, Ints a, Ints b) {
+  const __m256i both = _mm256_permute4x64_epi64(_mm256_packus_epi32(raw(a), raw(b)), 0xd8);
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(second), reinterpret_cast<__m128i*>(first), both);
+}
+
+// The word at `address_of(lane)` for eight lanes. A gather instruction takes several times as long
+// on AMD's cores, and on those of Intel's that are guarded against Downfall.
+template <class Address>
+SLUICE_INLINE Ints look_up(size_t first, const Address& address_of) {
+  Square v;
+  for (size_t i = 0; i < kWidth; ++i) v[i] = all(load<int32_t>(address_of(first + i)));
+  Square pairs;
+  for (size_t i = 0; i < kWidth; i += 2) {
+    pairs[i] = ints(_mm256_blend_epi32(raw(v[i]), raw(v[i + 1]), 0xaa));
+  }
+  const __m256i low = _mm256_blend_epi32(raw(pairs[0]), raw(pairs[2]), 0xcc);
+  const __m256i high = _mm256_blend_epi32(raw(pairs[4]), raw(pairs[6]), 0xcc);
+  return ints(_mm256_blend_epi32(low, high, 0xf0));
 }
 
 // Twice the position of the top bit, plus the bit after it.
@@ -132,26 +147,39 @@ SLUICE_INLINE void refill(Ints& states, const uint16_t*& in) {
   in += std::popcount(mask);
 }
 
-// Leaves the numbers z where the codes were, with each square transposed.
-void prepare(int32_t* codes, uint32_t lane_length, uint16_t* tokens) {
-  for (uint32_t lane = 0; lane < kLanes; lane += kWidth) {
-    Histories histories;
-    for (uint32_t step = 0; step < lane_length; step += kWidth) {
-      int32_t* corner = codes + lane * lane_length + step;
+SLUICE_INLINE Ints zigzag(Ints codes) { return (codes + codes) ^ (codes >> 31); }
+
+// 32 lanes are more streams than a CPU follows by itself.
+SLUICE_INLINE void prefetch_lane(const int32_t* codes) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(codes) + 128));
+}
+
+// After the tokens come the low bits of the numbers z, in the same order.
+void prepare(const int32_t* codes, uint32_t lane_length, uint16_t* tokens) {
+  uint16_t* lows = tokens + kLanes * lane_length;
+  std::array<Histories, kVectors> all_histories{};
+  for (size_t step = 0; step < lane_length; step += kWidth) {
+    for (size_t v = 0; v < kVectors; ++v) {
       Square square;
-      for (size_t i = 0; i < kWidth; ++i) square[i] = get(corner + i * lane_length);
+      for (size_t i = 0; i < kWidth; ++i) {
+        const int32_t* lane = codes + (v * kWidth + i) * lane_length + step;
+        square[i] = get(lane);
+        prefetch_lane(lane);
+      }
       transpose(square);
+      Histories histories = all_histories[v];
       for (size_t i = 0; i < kWidth; ++i) {
         const Ints code = square[i];
         const Ints marks = code >= all(kFirstMark);
-        const Ints z = (code + code) ^ (code >> 31);
+        const Ints z = zigzag(code);
         // With one bit cleared, converting z cannot round it up to the next symbol.
         const Ints size = choose(z < all(kPlainSymbols), z, half_octaves(z & ~(z >> 8)) + 2);
         const Ints symbols = choose(marks, code + (all(kMarkSymbol) - kFirstMark), size);
-        set_halves(tokens + (step + i) * kLanes + lane, histories.contexts() * kSymbols + symbols);
+        const size_t at = (step + i) * kLanes + v * kWidth;
+        set_halves(tokens + at, lows + at, histories.contexts() * kSymbols + symbols, z & 0xffff);
         histories.see(code, marks);
-        set(corner + i * lane_length, z);
       }
+      all_histories[v] = histories;
     }
   }
 }
@@ -166,40 +194,39 @@ SLUICE_INLINE void put_symbols(Ints& states, Ints ranges, uint16_t*& out) {
   spill(states, states >> (kStateBits - kProbabilityBits) >= frequency, out);
   // The quotient has at most 19 bits, so this is it or one less.
   const Floats inverse = (1 - 0x1p-21F) / __builtin_convertvector(frequency, Floats);
-  Ints quotient = __builtin_convertvector(__builtin_convertvector(states, Floats) * inverse, Ints);
-  Ints rest = states - quotient * frequency;
-  const Ints short_by_one = rest >= frequency;
-  quotient -= short_by_one;
-  rest -= short_by_one & frequency;
-  states = (quotient << kProbabilityBits) + rest + (ranges & 0xffff);
+  const Ints quotient = __builtin_convertvector(__builtin_convertvector(states, Floats) * inverse, Ints);
+  const Ints rest = states - quotient * frequency;
+  states = (quotient << kProbabilityBits) + (ranges & 0xffff) + rest +
+           ((rest >= frequency) & (all(kCertain) - frequency));
 }
 
-uint16_t* encode(const int32_t* numbers, const uint16_t* tokens, uint32_t lane_length,
+uint16_t* encode(const int32_t* codes, const uint16_t* tokens, uint32_t lane_length,
                  const Counts& ranges, uint16_t* out) {
   Row states;
   states.fill(all(kLeastState));
   for (uint32_t step = lane_length; step-- > 0;) {
-    Row row;
+    const uint16_t* row = tokens + size_t{step} * kLanes;
+    const auto range_of = [&](size_t lane) { return &ranges[row[lane]]; };
     Row bits;
     for (size_t v = 0; v < kVectors; ++v) {
-      row[v] = get_halves(tokens + step * kLanes + v * kWidth);
-      bits[v] = raw_bits(row[v] & (kSymbols - 1));
+      bits[v] = raw_bits(get_halves(row + v * kWidth) & (kSymbols - 1));
     }
-    const int32_t* z = numbers + step % kWidth * lane_length + step / kWidth * kWidth;
-    const auto z_of = [&](size_t v) { return z + v * kWidth * lane_length; };
+    const uint16_t* lows = row + kLanes * lane_length;
+    const auto code_of = [&](size_t lane) { return codes + lane * lane_length + step; };
     const Ints some_bits = bits[0] | bits[1] | bits[2] | bits[3];
     if (any(some_bits > all(kRawAtOnce))) {
       for (size_t v = kVectors; v-- > 0;) {
-        put_raw(states[v], get(z_of(v)) >> kRawAtOnce, most(bits[v] - kRawAtOnce, all(0)), out);
+        const Ints z = zigzag(look_up(v * kWidth, code_of));
+        put_raw(states[v], z >> kRawAtOnce, most(bits[v] - kRawAtOnce, all(0)), out);
       }
     }
     if (any(some_bits)) {
       for (size_t v = kVectors; v-- > 0;) {
-        put_raw(states[v], get(z_of(v)), least(bits[v], all(kRawAtOnce)), out);
+        put_raw(states[v], get_halves(lows + v * kWidth), least(bits[v], all(kRawAtOnce)), out);
       }
     }
     for (size_t v = kVectors; v-- > 0;) {
-      put_symbols(states[v], look_up<4>(ranges.data(), row[v]), out);
+      put_symbols(states[v], look_up(v * kWidth, range_of), out);
     }
   }
   out -= kStateWords;
@@ -213,15 +240,42 @@ SLUICE_INLINE Ints take_raw(Ints& states, Ints bits, const uint16_t*& in) {
   return value;
 }
 
-SLUICE_INLINE Ints take_symbols(Ints& states, Ints contexts, const DecodeTables& tables,
-                                const uint16_t*& in) {
-  const Ints slot = states & (kCertain - 1);
-  const Ints symbols = look_up<1>(tables.symbols.data(), contexts * kCertain + slot) & 0xff;
-  const Ints ranges = look_up<4>(tables.ranges.data(), contexts * kSymbols + symbols);
-  states = (states >> kProbabilityBits) * (ranges >> 16) + slot - (ranges & 0xffff);
-  refill(states, in);
-  return symbols;
-}
+// Finds a slot's symbol and range, in one word.
+class SlotFinder {
+ public:
+  explicit SlotFinder(const DecodeTables& tables) : symbols_(tables.symbols.data()) {
+    for (uint32_t i = 0; i < entries_.size(); ++i) {
+      const uint32_t range = tables.ranges[i];
+      entries_[i] = (range >> 16) << kFrequencyAt | range % kCertain << kStartAt | i % kSymbols;
+    }
+  }
+
+  SLUICE_INLINE void ask(size_t v, Ints states, Ints contexts) {
+    set(&slots_[v * kWidth], contexts * kCertain + (states & (kCertain - 1)));
+    set(&firsts_[v * kWidth], contexts * kSymbols);
+    // Or compilers take each lane out of the vectors, which is slower than a load.
+    asm volatile("" : "+m"(slots_), "+m"(firsts_));
+  }
+
+  SLUICE_INLINE Ints take_symbols(size_t v, Ints& states, const uint16_t*& in) const {
+    const Ints entries = look_up(v * kWidth, [&](size_t lane) {
+      return &entries_[firsts_[lane] + symbols_[slots_[lane]]];
+    });
+    const Ints rest = (states - (entries >> kStartAt)) & (kCertain - 1);
+    states = (states >> kProbabilityBits) * (entries >> kFrequencyAt) + rest;
+    refill(states, in);
+    return entries & (kSymbols - 1);
+  }
+
+ private:
+  static constexpr int kStartAt = 6;
+  static constexpr int kFrequencyAt = kStartAt + kProbabilityBits;
+
+  alignas(Ints) std::array<uint32_t, kLanes> slots_;
+  alignas(Ints) std::array<uint32_t, kLanes> firsts_;
+  const uint8_t* symbols_;
+  Counts entries_;
+};
 
 // Turns symbols into the numbers z.
 SLUICE_INLINE void add_raw_bits(Row& z, Row& states, const uint16_t*& in) {
@@ -244,13 +298,13 @@ bool decode(std::span<const uint16_t> words, uint32_t lane_length, const DecodeT
   const uint16_t* in = words.data() + kStateWords;
   const uint16_t* end = words.data() + words.size();
   std::array<Histories, kVectors> histories{};
+  SlotFinder finder(tables);
   for (uint32_t step = 0; step < lane_length && in <= end; step += kWidth) {
     std::array<Square, kVectors> squares;
     for (size_t i = 0; i < kWidth; ++i) {
+      for (size_t v = 0; v < kVectors; ++v) finder.ask(v, states[v], histories[v].contexts());
       Row symbols;
-      for (size_t v = 0; v < kVectors; ++v) {
-        symbols[v] = take_symbols(states[v], histories[v].contexts(), tables, in);
-      }
+      for (size_t v = 0; v < kVectors; ++v) symbols[v] = finder.take_symbols(v, states[v], in);
       Row z = symbols;
       if (any((z[0] | z[1] | z[2] | z[3]) >= all(kPlainSymbols))) add_raw_bits(z, states, in);
       for (size_t v = 0; v < kVectors; ++v) {
@@ -263,7 +317,9 @@ bool decode(std::span<const uint16_t> words, uint32_t lane_length, const DecodeT
     for (size_t v = 0; v < kVectors; ++v) {
       transpose(squares[v]);
       for (size_t i = 0; i < kWidth; ++i) {
-        set(codes + (v * kWidth + i) * lane_length + step, squares[v][i]);
+        int32_t* lane = codes + (v * kWidth + i) * lane_length + step;
+        set(lane, squares[v][i]);
+        prefetch_lane(lane);
       }
     }
   }

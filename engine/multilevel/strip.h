@@ -70,6 +70,10 @@ struct PassRules {
   Pass pass;
   PassPoints points;
   EvenSteps<Real> steps;
+  // From a strip to one that comes soon after it, in bytes: in the block, and in the known rows.
+  size_t block_ahead = 0;
+  size_t from_ahead = 0;
+  size_t out_ahead = 0;
   // Along the inner axis: for the first and the last points of a row.
   EndWeights head{};
   EndWeights tail{};

@@ -45,6 +45,9 @@ class StripVectors<Target, Real, std::index_sequence<kLane...>> {
   SLUICE_INLINE static void set(void* to, Vector v) {
     std::memcpy(to, &v, sizeof v);
   }
+  SLUICE_INLINE static void prefetch(const void* here, size_t ahead) {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(here) + ahead));
+  }
   SLUICE_INLINE static Masks bits(Reals v) { return reinterpret_cast<Masks>(v); }
   SLUICE_INLINE static Reals reals(Masks v) { return reinterpret_cast<Reals>(v); }
   SLUICE_INLINE static Reals size_of(Reals v) {
@@ -189,9 +192,12 @@ class StripVectors<Target, Real, std::index_sequence<kLane...>> {
             steps_in(get<Codes>(strip.earlier + i)) + steps_in(get<Codes>(strip.later + i));
         predicted += to_reals(beside) * rules.steps.across;
       }
+      prefetch(side.block + (strip.position + i * strip.stride) * sizeof(Real), rules.block_ahead);
+      prefetch(strip.from[3] + i, rules.from_ahead);
       const size_t own = i == last ? kWidth : std::min<size_t>(kWidth, last - i);
       const Reals rebuilt = code_vector(side, rules, strip, i, own, predicted);
       if (strip.out != nullptr) {
+        prefetch(strip.out + (kAlong ? 2 : 1) * i, rules.out_ahead);
         if (kAlong) set_in_turns(strip.out + 2 * i, get<Reals>(strip.from[1] + i), rebuilt);
         if (!kAlong) set(strip.out + i, rebuilt);
       }

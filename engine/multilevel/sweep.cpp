@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kStrip = 2048;  // points; the last of a row also takes what is left
 constexpr size_t kPointsWorthATask = 8192;
+constexpr size_t kPointsAhead = 128;
 constexpr size_t kMargin = 16;  // values around each array of known rows, for Strip::from
 
 template <class Real>
@@ -72,6 +73,22 @@ struct PassSweep {
 
   [[nodiscard]] uint32_t strips() const {
     return rules.points.counts[0] * rules.points.counts[1] * strips_in_row;
+  }
+
+  // Rows are short and far apart, so a CPU does not foresee them.
+  void aim_prefetches() {
+    const PassPoints& points = rules.points;
+    const size_t length = points.counts[kInner];
+    size_t rows = divide_up(kPointsAhead, length);
+    if (rules.pass.across_weight != 0 && rules.pass.across == 1) rows *= 2;
+    rows *= points.place(1, 1) - points.place(1, 0);
+    const size_t along = length > 4 * kPointsAhead ? kPointsAhead : 0;
+    const size_t spread = points.axis == kInner ? 2 : 1;
+    if (along > 0) rows = 0;
+    const size_t stride = spread * points.spacing[kInner] * lattice.strides[kInner];
+    rules.block_ahead = (rows * lattice.strides[1] + along * stride) * sizeof(Real);
+    rules.from_ahead = (rows * before.row_length + along) * sizeof(Real);
+    rules.out_ahead = (rows * after.row_length + along * spread) * sizeof(Real);
   }
 
   void run(uint32_t first, uint32_t last, bool odd_rows) const {
@@ -178,6 +195,7 @@ void sweep(const Plan& plan, const Side& side, const Patches* patches, Real* roo
       sweep.after.row_length += points.counts[kInner];
     }
     known = sweep.after;
+    sweep.aim_prefetches();
     if (index + 1 == plan.pass_count) sweep.after.values = nullptr;
     const size_t tasks = divide_up(points.size(), kPointsWorthATask);
     for (const bool odd_rows : {false, true}) {
