@@ -68,7 +68,8 @@ size_t encode_as(Type type, const Plan& plan, const Bounds& bounds, Bytes block,
   const Segments segments = segments_for(lattice.points() - 1);
   const size_t padded = size_t{segments.count} * segments.codes_each();
   // The tokens are made when the sweep is over, and take its room.
-  const size_t room_bytes = std::max(sweep_room(lattice) * sizeof(Real), 2 * padded * sizeof(uint16_t));
+  const size_t room_bytes =
+      std::max(sweep_room(lattice) * sizeof(Real), 2 * padded * sizeof(uint16_t));
   Workspace workspace(padded * sizeof(int32_t) + room_bytes);
   auto* codes = workspace.take<int32_t>(padded);
   void* room = workspace.take<std::byte>(room_bytes);

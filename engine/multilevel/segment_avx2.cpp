@@ -194,7 +194,8 @@ SLUICE_INLINE void put_symbols(Ints& states, Ints ranges, uint16_t*& out) {
   spill(states, states >> (kStateBits - kProbabilityBits) >= frequency, out);
   // The quotient has at most 19 bits, so this is it or one less.
   const Floats inverse = (1 - 0x1p-21F) / __builtin_convertvector(frequency, Floats);
-  const Ints quotient = __builtin_convertvector(__builtin_convertvector(states, Floats) * inverse, Ints);
+  const Ints quotient =
+      __builtin_convertvector(__builtin_convertvector(states, Floats) * inverse, Ints);
   const Ints rest = states - quotient * frequency;
   states = (quotient << kProbabilityBits) + (ranges & 0xffff) + rest +
            ((rest >= frequency) & (all(kCertain) - frequency));
@@ -258,9 +259,8 @@ class SlotFinder {
   }
 
   SLUICE_INLINE Ints take_symbols(size_t v, Ints& states, const uint16_t*& in) const {
-    const Ints entries = look_up(v * kWidth, [&](size_t lane) {
-      return &entries_[firsts_[lane] + symbols_[slots_[lane]]];
-    });
+    const Ints entries = look_up(
+        v * kWidth, [&](size_t lane) { return &entries_[firsts_[lane] + symbols_[slots_[lane]]]; });
     const Ints rest = (states - (entries >> kStartAt)) & (kCertain - 1);
     states = (states >> kProbabilityBits) * (entries >> kFrequencyAt) + rest;
     refill(states, in);

@@ -187,8 +187,8 @@ void sweep(const Plan& plan, const Side& side, const Patches* patches, Real* roo
   KnownRows<Real> known{arrays[0], 1, lattice.lengths[1]};
   known.values[0] = static_cast<Real>(plan.origin);
   for (size_t index = 0; index < plan.pass_count; ++index) {
-    PassSweep<Real, Side> sweep{side, strip_loops<Real>(), lattice, rules_of<Real>(plan, index),
-                                known, known};
+    PassSweep<Real, Side> sweep{
+        side, strip_loops<Real>(), lattice, rules_of<Real>(plan, index), known, known};
     const PassPoints& points = sweep.rules.points;
     if (points.axis == kInner) {
       sweep.after.values = known.values == arrays[0] ? arrays[1] : arrays[0];

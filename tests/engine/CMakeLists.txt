@@ -1,5 +1,5 @@
 add_executable(engine_test frames_test.cpp halves_test.cpp huffman_loops_test.cpp huffman_test.cpp
-  promises_test.cpp threads_test.cpp)
+  multilevel_test.cpp promises_test.cpp threads_test.cpp)
 target_link_libraries(engine_test PRIVATE sluice_engine sluice_c GTest::gtest_main)
 target_compile_definitions(engine_test PRIVATE
   SLUICE_SAMPLE_FRAMES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1.bin"
