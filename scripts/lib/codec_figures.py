@@ -1,4 +1,4 @@
-"""The sections of scripts/figures on the huffman codec and on ratio:N."""
+"""The sections of scripts/figures on the huffman and multilevel codecs and on ratio:N."""
 
 import importlib
 import json
@@ -15,6 +15,7 @@ from sections import MIB, Rows, UnavailableError, section
 Figures = dict[str, float]
 
 RATIOS = range(4, 33)
+SHARE = "Ratio / SZ3's"
 CODECS = ("pack", "huffman")
 
 
@@ -37,9 +38,11 @@ def shape_of(path: Path) -> list[int]:
     return [int(length) for length in path.suffixes[-2][1:].split("x")]
 
 
-def bench(path: Path, mode: str, shape: list[int], codec: str = "huffman") -> Figures:
+def bench(
+    path: Path, mode: str, shape: list[int], codec: str = "huffman", threads: int = 1
+) -> Figures:
     options = ["--json", "--codec", codec, "--mode", mode, "--type", path.suffix[1:]]
-    options += ["--shape", "x".join(map(str, shape))]
+    options += ["--shape", "x".join(map(str, shape)), "--threads", str(threads)]
     result: Figures = json.loads(jobs.run([jobs.BIN / "sluice", "bench", *options, path]))
     return result
 
@@ -102,13 +105,31 @@ def beside_sz3(path: Path, relative: float) -> Figures:
     return {
         "Ratio": given["ratio"],
         "SZ3's": peer["ratio"],
-        "Ratio / SZ3's": given["ratio"] / peer["ratio"],
+        SHARE: given["ratio"] / peer["ratio"],
         "Shape detected / given": flat["ratio"] / given["ratio"],
         "Encode, GB/s": given["encode_gbs"],
         "Encode / SZ3's": given["encode_gbs"] / peer["encode_gbs"],
         "Decode, GB/s": given["decode_gbs"],
         "Decode / SZ3's": given["decode_gbs"] / peer["decode_gbs"],
     }
+
+
+def multilevel_beside_sz3(path: Path, relative: float) -> Figures:
+    peer = sz3(path, relative)
+    one, two = (bench(path, f"rel:{relative}", shape_of(path), "multilevel", n) for n in (1, 2))
+    row = {"Ratio": one["ratio"], "SZ3's": peer["ratio"], SHARE: one["ratio"] / peer["ratio"]}
+    for name, key in (("Encode", "encode_gbs"), ("Decode", "decode_gbs")):
+        row[f"{name}, GB/s"] = one[key]
+        row[f"{name} / SZ3's"] = one[key] / peer[key]
+        row[f"{name}, 2 threads / 1"] = two[key] / one[key]
+    return row
+
+
+def multilevel_table(corpus: Path, relative: float) -> Rows:
+    rows = list(table(corpus, lambda path: multilevel_beside_sz3(path, relative)))
+    least = min(float(row[SHARE]) for row in rows[:-1])
+    yield from rows
+    yield dict.fromkeys(rows[0], "") | {"Array": "**Least**", SHARE: f"**{least:.2f}**"}
 
 
 def books(path: Path) -> Figures:
@@ -137,6 +158,18 @@ def huffman_fine(corpus: Path) -> Rows:
 def huffman_books(corpus: Path) -> Rows:
     """The dictionary beside built codebooks, whose own bytes are not counted, at `rel:1e-4`."""
     return table(corpus, books)
+
+
+@section
+def multilevel(corpus: Path) -> Rows:
+    """`multilevel` beside SZ3 (`pysz`) on one core, and on two, at `rel:1e-3`."""
+    return multilevel_table(corpus, 1e-3)
+
+
+@section
+def multilevel_fine(corpus: Path) -> Rows:
+    """`multilevel` beside SZ3 (`pysz`) on one core, and on two, at `rel:1e-4`."""
+    return multilevel_table(corpus, 1e-4)
 
 
 def shares_used(path: Path, codec: str, output: Path) -> str:
