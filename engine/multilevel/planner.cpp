@@ -51,6 +51,7 @@ class Planner {
       : plan_(plan), bounds_(bounds), gather_(gather), lattice_(plan), promise_(bounds, plan) {}
 
   void run() {
+    positions_.reserve(4 * kProbeValues * kAxes * probes_for(plan_.count));
     ask(0);
     for (uint32_t axis = 0; axis < kAxes; ++axis) ask_along(axis);
     fetch();
@@ -100,8 +101,7 @@ class Planner {
     for (const uint32_t known : Stencil<Real>(at[axis], points.known, 0).points) {
       ask(line + 2 * known * points.spacing[axis] * lattice_.strides[axis]);
     }
-    const bool present =
-        *std::max_element(&positions_[first], &positions_.back() + 1) < plan_.count;
+    const bool present = std::ranges::max(std::span(positions_).subspan(first)) < plan_.count;
     if (present) trial.probes.push_back({first, at[axis]});
     if (!present) positions_.resize(first);
     return present;
@@ -170,7 +170,9 @@ class Planner {
   [[nodiscard]] std::optional<double> error(const Trial& trial, const Probe& probe,
                                             uint8_t curve) const {
     const Real* v = &values_[probe.first];
-    if (std::any_of(v, v + kProbeValues, [&](Real value) { return is_masked(value); })) return {};
+    bool masked = false;
+    for (size_t i = 0; i < kProbeValues; ++i) masked |= is_masked(v[i]);
+    if (masked) return {};
     const Stencil<double> stencil(probe.j, trial.points.known, curve);
     const double scale = plan_.knee > 0 ? std::min<double>(plan_.knee, std::abs(v[0])) : 1;
     const double error = (v[0] - stencil(v[1], v[2], v[3], v[4])) / (plan_.step / 2 * scale);

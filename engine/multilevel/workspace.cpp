@@ -11,7 +11,8 @@ namespace sluice::multilevel {
 namespace {
 
 constexpr size_t kLargePage = size_t{2} << 20;
-constexpr size_t kLargestKept = size_t{32} << 20;
+constexpr size_t kLargestHeld = size_t{32} << 20;
+constexpr size_t kLargestKept = size_t{96} << 20;
 constexpr size_t kCacheLine = 64;
 
 }  // namespace
@@ -37,7 +38,11 @@ Workspace::Workspace(size_t bytes) : memory_(Memory::spare.exchange(nullptr)) {
 }
 
 Workspace::~Workspace() {
-  if (memory_->bytes <= kLargestKept) memory_.reset(Memory::spare.exchange(memory_.release()));
+  if (memory_->bytes > kLargestKept) return;
+  if (memory_->bytes > kLargestHeld) {
+    madvise(memory_->start + kLargestHeld, memory_->bytes - kLargestHeld, MADV_FREE);
+  }
+  memory_.reset(Memory::spare.exchange(memory_.release()));
 }
 
 void* Workspace::take_bytes(size_t bytes) {

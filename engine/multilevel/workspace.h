@@ -6,7 +6,8 @@
 namespace sluice::multilevel {
 
 // Uninitialised memory for one block, handed out in parts. Fresh pages cost as much as the coding,
-// so large ones are asked for, and the process keeps one workspace of up to 32 MiB for the next.
+// so large ones are asked for, and the process keeps one workspace of up to 96 MiB for the next.
+// Linux takes back all but 32 MiB of that when memory is short.
 class Workspace {
  public:
   // For at most four parts.
