@@ -90,7 +90,7 @@ void share_out(const uint32_t* roots, uint32_t* ranges) {
 Model Model::of(const Counts& counts) {
   Model model;
   std::ranges::transform(counts, model.roots.begin(), [](uint32_t count) {
-    return count == 0 ? 0 : std::max(1U, static_cast<uint32_t>(std::sqrt(count) / 2 + 0.5));
+    return count == 0 ? 0 : std::max(1U, static_cast<uint32_t>(std::sqrt(count) + 1) / 2);
   });
   return model;
 }

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/multilevel/lattice.h"
+#include "engine/multilevel/sampler.h"
 
 namespace sluice::multilevel {
 namespace {
@@ -14,15 +14,10 @@ constexpr uint32_t kShortestInnerAxis = 32;
 constexpr std::array<uint8_t, 5> kCurves{0, 4, 8, 10, 12};
 constexpr std::array<uint8_t, 5> kAcrossWeights{0, 24, 40, 52, 64};
 constexpr uint32_t kPassesWithAcross = 6;  // the finest; all others hold 2% of the points
-constexpr size_t kProbeValues = 5;         // a point, and its stencil
 
 // Coarse passes hold few points and steer all later ones, so they take less of the bound.
 constexpr uint8_t share_of(size_t passes_after) {
   return passes_after < 4 ? kWhole : std::max<int>(kWhole - 16 * (passes_after - 3), kWhole / 2);
-}
-
-constexpr size_t probes_for(size_t points) {
-  return std::min(points, std::clamp<size_t>(points / 512, 24, 768));
 }
 
 // About log2(1 + size), with the same bits on every machine.
@@ -48,13 +43,11 @@ template <class Real>
 class Planner {
  public:
   Planner(Plan& plan, const Bounds& bounds, const Gather& gather)
-      : plan_(plan), bounds_(bounds), gather_(gather), lattice_(plan), promise_(bounds, plan) {}
+      : plan_(plan), bounds_(bounds), sampler_(plan, gather), promise_(bounds, plan) {}
 
   void run() {
-    positions_.reserve(4 * kProbeValues * kAxes * probes_for(plan_.count));
-    ask(0);
-    for (uint32_t axis = 0; axis < kAxes; ++axis) ask_along(axis);
-    fetch();
+    for (uint32_t axis = 0; axis < kAxes; ++axis) along_[axis] = sampler_.ask_along(axis);
+    values_ = sampler_.fetch();
     choose_marks_and_origin();
     choose_step();
     choose_passes();
@@ -64,64 +57,10 @@ class Planner {
  private:
   using Bits = BitsOf<Real>;
 
-  struct Probe {
-    size_t first;  // of its values in the sample
-    uint32_t j;
-  };
-  struct Trial {
-    PassPoints points;
-    std::vector<Probe> probes{};
-  };
   struct Best {
     uint8_t choice = 0;
     double bits = 0;  // for each point
   };
-
-  Axes random_point(const PassPoints& points) {
-    Axes at;
-    for (size_t k = 0; k < kAxes; ++k) {
-      random_ = random_ * 6364136223846793005U + 1442695040888963407U;
-      at[k] = (random_ >> 32) * points.counts[k] >> 32;
-    }
-    return at;
-  }
-
-  void ask(uint32_t position) { positions_.push_back(position); }
-
-  // False, and asks for nothing, if some of it lies past the block's end.
-  bool ask(Trial& trial, const Axes& at) {
-    const PassPoints& points = trial.points;
-    const uint32_t axis = points.axis;
-    uint32_t line = 0;
-    for (size_t k = 0; k < kAxes; ++k) {
-      if (k != axis) line += points.place(k, at[k]) * lattice_.strides[k];
-    }
-    const size_t first = positions_.size();
-    ask(line + points.place(axis, at[axis]) * lattice_.strides[axis]);
-    for (const uint32_t known : Stencil<Real>(at[axis], points.known, 0).points) {
-      ask(line + 2 * known * points.spacing[axis] * lattice_.strides[axis]);
-    }
-    const bool present = std::ranges::max(std::span(positions_).subspan(first)) < plan_.count;
-    if (present) trial.probes.push_back({first, at[axis]});
-    if (!present) positions_.resize(first);
-    return present;
-  }
-
-  void ask_along(uint32_t axis) {
-    for (uint32_t level = 0; level < levels_of(lattice_.lengths[axis]); ++level) {
-      Axes spacing{1, 1, 1};
-      spacing[axis] <<= level;
-      Trial& trial = along_[axis].emplace_back(Trial{{lattice_, axis, spacing}});
-      const size_t likely_points = std::max<size_t>(trial.points.size() >> level, 24);
-      for (size_t i = probes_for(likely_points); i > 0; --i) ask(trial, random_point(trial.points));
-    }
-  }
-
-  void fetch() {
-    values_.resize(positions_.size());
-    gather_(positions_, std::as_writable_bytes(std::span(values_)));
-    positions_.clear();
-  }
 
   [[nodiscard]] bool is_masked(Real value) const {
     return promise_.is_masked(std::bit_cast<Bits>(value));
@@ -213,23 +152,6 @@ class Planner {
     }
   }
 
-  // Probes come in threes: a point of an odd row, and those in the rows beside it.
-  Trial ask_across(size_t index) {
-    Trial trial{points_of(plan_, index)};
-    const size_t across = plan_.passes[index].across;
-    const uint32_t rows = trial.points.counts[across];
-    for (size_t i = rows < 3 ? 0 : probes_for(trial.points.size()); i > 0; --i) {
-      Axes at = random_point(trial.points);
-      at[across] = std::min(at[across], rows - 3) / 2 * 2 + 2;
-      if (!ask(trial, at)) continue;
-      for (int earlier = 0; earlier < 2; ++earlier) {
-        --at[across];
-        ask(trial, at);
-      }
-    }
-    return trial;
-  }
-
   [[nodiscard]] uint8_t best_across(const Trial& trial, const Pass& pass) const {
     std::array<double, kAcrossWeights.size()> bits{};
     for (size_t i = 0; i < trial.probes.size(); i += 3) {
@@ -238,8 +160,9 @@ class Planner {
       const auto earlier = error(trial, trial.probes[i + 2], pass.curve);
       if (!later || !own || !earlier) continue;
       const double beside = 2.0 * (nearest_code(*later / 2) + nearest_code(*earlier / 2)) / kWhole;
-      for (size_t k = 0; k < bits.size(); ++k)
+      for (size_t k = 0; k < bits.size(); ++k) {
         bits[k] += bits_for(*own - beside * kAcrossWeights[k]);
+      }
     }
     return kAcrossWeights[std::ranges::min_element(bits) - bits.begin()];
   }
@@ -247,9 +170,10 @@ class Planner {
   void choose_across() {
     const size_t first = plan_.pass_count - std::min(plan_.pass_count, kPassesWithAcross);
     std::vector<Trial> trials;
-    for (size_t index = first; index < plan_.pass_count; ++index)
-      trials.push_back(ask_across(index));
-    fetch();
+    for (size_t index = first; index < plan_.pass_count; ++index) {
+      trials.push_back(sampler_.ask_across(points_of(plan_, index), plan_.passes[index].across));
+    }
+    values_ = sampler_.fetch();
     for (size_t i = 0; i < trials.size(); ++i) {
       plan_.passes[first + i].across_weight = best_across(trials[i], plan_.passes[first + i]);
     }
@@ -257,11 +181,8 @@ class Planner {
 
   Plan& plan_;
   const Bounds& bounds_;
-  const Gather& gather_;
-  Lattice lattice_;
+  Sampler<Real> sampler_;
   Promise<Real> promise_;
-  uint64_t random_ = 0;
-  std::vector<uint32_t> positions_;
   std::vector<Real> values_;
   std::array<std::vector<Trial>, kAxes> along_;  // for each level, finest first
 };
