@@ -7,7 +7,8 @@
 
 namespace sluice {
 
-// The boxes hold about `points` values in all. Both give the payload's bytes.
+// The boxes hold about `points` values in all. Both give the payload's bytes, for a block of more
+// than kChunkBytes.
 double sample_multilevel(Type type, const multilevel::Plan& plan, const multilevel::Bounds& bounds,
                          Bytes block, size_t points);
 double sample_zfp(const zfp::Request& request, Bytes block, size_t points);

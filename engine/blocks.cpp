@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "engine/block_sample.h"
 #include "engine/buffers.h"
@@ -118,17 +119,24 @@ bool BlockEncoder::huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) 
   return static_cast<double>(estimate.bytes) * (1 - doubt) < static_cast<double>(bytes);
 }
 
-// As multilevel::encode().
-size_t BlockEncoder::run_multilevel(double absolute, Bytes block, MutableBytes room) const {
-  const multilevel::Bounds bounds{absolute, coding_.mode.pwrel, coding_.fill};
-  const multilevel::Plan plan = multilevel::make_plan(coding_.type, block, shape_, bounds);
-  return multilevel::encode(coding_.type, plan, bounds, block, room, coding_.threads);
+multilevel::Bounds BlockEncoder::bounds_with(double absolute) const {
+  return {absolute, coding_.mode.pwrel, coding_.fill};
+}
+
+multilevel::Plan BlockEncoder::plan_for(double absolute, Bytes block) const {
+  return multilevel::make_plan(coding_.type, block, shape_, bounds_with(absolute));
+}
+
+size_t BlockEncoder::run_multilevel(const multilevel::Plan& plan, double absolute, Bytes block,
+                                    MutableBytes room) const {
+  return multilevel::encode(coding_.type, plan, bounds_with(absolute), block, room,
+                            coding_.threads);
 }
 
 // To the mode's bounds, whatever the size.
 BlockEncoder::Payload BlockEncoder::code_multilevel(Bytes block, MutableBytes room) {
   const double absolute = absolute_bound(coding_.mode, coding_.range);
-  const size_t bytes = run_multilevel(absolute, block, room);
+  const size_t bytes = run_multilevel(plan_for(absolute, block), absolute, block, room);
   if (bytes == 0 || bytes > room.size()) return code_nested({}, block, room);
   Mode bounds = coding_.mode;
   bounds.ratio = 0;
@@ -151,56 +159,67 @@ double BlockEncoder::guess_bound(BoundSearch search, Bytes block) const {
   search.most_trials = 4;
   const size_t points = std::max(search.values / 128, kLeastSampled);
   const auto sampled = [&](double bound) {
-    const multilevel::Bounds bounds{bound, coding_.mode.pwrel, coding_.fill};
-    const multilevel::Plan plan = multilevel::make_plan(coding_.type, block, shape_, bounds);
-    return sample_multilevel(coding_.type, plan, bounds, block, points);
+    return sample_multilevel(coding_.type, plan_for(bound, block), bounds_with(bound), block,
+                             points);
   };
   return search.run(guess, sampled).bound;
 }
 
-// Whatever multilevel cannot do well goes to huffman, which meets a size from any data.
-BlockEncoder::Payload BlockEncoder::code_to_size(size_t most, Bytes block, MutableBytes room) {
+// Leaves the payload in place if it fits.
+BoundTrial BlockEncoder::search_bound(const BoundSearch& search, Bytes block,
+                                      MutableBytes room) const {
+  std::map<double, multilevel::Plan> plans;
+  const multilevel::Plan* settled = nullptr;  // near the size; other passes would make it jump
+  double in_place = 0;
+  const BoundTrial found = search.run(guess_bound(search, block), [&](double bound) {
+    multilevel::Plan& plan = plans[bound] = plan_for(bound, block);
+    if (settled != nullptr) plan.passes = settled->passes;
+    const auto bytes = static_cast<double>(run_multilevel(plan, bound, block, room));
+    if (std::abs(bytes - search.most_bytes) < search.most_bytes / 4) settled = &plan;
+    in_place = bound;
+    return bytes == 0 ? HUGE_VAL : bytes;
+  });
+  if (found.bytes > search.most_bytes || found.bound == in_place) return found;
+  return {found.bound,
+          static_cast<double>(run_multilevel(plans.at(found.bound), found.bound, block, room))};
+}
+
+// None unless multilevel meets the size, and does so well.
+std::optional<BlockEncoder::Payload> BlockEncoder::fill_budget(size_t most, Bytes block,
+                                                               MutableBytes room) {
   const double allowed = absolute_bound(coding_.mode, coding_.range);
-  const bool bounded = allowed > 0 || coding_.mode.pwrel > 0;
   const double largest = largest_size(coding_, block);
-  if (most >= room.size() || largest < 0x1p-100 || (most < kSmallPayload && !bounded)) {
-    return code_nested(most, block, room);
+  const double coarsest = allowed > 0 ? std::min(allowed, largest) : largest;
+  if (most < kSmallPayload || coarsest < 0x1p-100) return std::nullopt;
+  const double finest =
+      std::min(std::ldexp(largest, coding_.type == Type::f32 ? -32 : -60), coarsest);
+  const auto size = static_cast<double>(most);
+  const size_t values = block.size() / width_of(coding_.type);
+  const BoundTrial found =
+      search_bound({values, finest, coarsest, 0.982 * size, size, 10}, block, room);
+  if (found.bytes > size) return std::nullopt;
+  last_bound_ = found.bound;
+  const Mode reached{.abs = found.bound, .pwrel = coding_.mode.pwrel};
+  if (found.bytes < 0.97 * size || huffman_may_fit(reached, block, most * 3 / 4)) {
+    const Payload nested = code_nested(most, block, room.first(most));
+    if (nested.bytes != 0) return nested;
   }
+  return Payload{static_cast<size_t>(found.bytes), bound_of_block(coding_, found.bound, block),
+                 coding_.mode.pwrel};
+}
+
+// Exact values are best, a bound wins over the size, and huffman meets a size from any data.
+BlockEncoder::Payload BlockEncoder::code_to_size(size_t most, Bytes block, MutableBytes room) {
+  if (most >= room.size()) return code_nested(most, block, room);
   if (huffman_may_fit({}, block, most)) {
     const Payload exact = code_nested(most, block, room.first(most));
     if (exact.bytes != 0 && exact.bound == 0) return exact;
   }
-  const auto size = static_cast<double>(most);
-  const double coarsest = allowed > 0 ? std::min(allowed, largest) : largest;
-  const double finest = std::ldexp(largest, coding_.type == Type::f32 ? -32 : -60);
-  const BoundSearch search{block.size() / width_of(coding_.type),
-                           std::min(finest, coarsest),
-                           coarsest,
-                           0.982 * size,
-                           size,
-                           10};
-  double in_place = 0;
-  const BoundTrial found = search.run(guess_bound(search, block), [&](double bound) {
-    const size_t bytes = run_multilevel(in_place = bound, block, room);
-    return bytes == 0 ? HUGE_VAL : static_cast<double>(bytes);
-  });
-  if (found.bytes > size && bounded) {
-    const Payload loosest = code_multilevel(block, room);
-    if (loosest.bytes == 0 || loosest.bytes > most) return loosest;
-    in_place = 0;
-  }
-  const Mode reached{.abs = found.bound, .pwrel = coding_.mode.pwrel};
-  if (found.bytes > size || found.bytes < 0.97 * size ||
-      huffman_may_fit(reached, block, most * 3 / 4)) {
-    const Payload nested = code_nested(most, block, room);
-    if (nested.bytes != 0 && nested.bytes <= most) return nested;
-    if (found.bytes > size) return bounded ? code_multilevel(block, room) : nested;
-    in_place = 0;
-  }
-  last_bound_ = found.bound;
-  const size_t bytes = in_place == found.bound ? static_cast<size_t>(found.bytes)
-                                               : run_multilevel(found.bound, block, room);
-  return {bytes, bound_of_block(coding_, found.bound, block), coding_.mode.pwrel};
+  if (const auto payload = fill_budget(most, block, room)) return *payload;
+  const Mode& mode = coding_.mode;
+  if (!(mode.abs > 0 || mode.rel > 0 || mode.pwrel > 0)) return code_nested(most, block, room);
+  const Payload nested = code_nested(most, block, room.first(most));
+  return nested.bytes != 0 ? nested : code_multilevel(block, room);
 }
 
 BlockEncoder::Payload BlockEncoder::code_zfp(Bytes block, MutableBytes room) {
@@ -212,7 +231,7 @@ BlockEncoder::Payload BlockEncoder::code_zfp(Bytes block, MutableBytes room) {
   return {encoded.bytes, std::min(encoded.bound, std::numeric_limits<double>::max()), bounds.pwrel};
 }
 
-// As a message of huffman frames.
+// As a message of huffman frames. Writes nothing unless they fit.
 BlockEncoder::Payload BlockEncoder::code_nested(std::optional<size_t> most, Bytes block,
                                                 MutableBytes room) const {
   Coding coding = for_huffman(coding_.mode);

@@ -6,6 +6,7 @@
 
 #include "engine/bound_search.h"
 #include "engine/header.h"
+#include "engine/multilevel/planner.h"
 #include "engine/pipeline.h"
 #include "engine/rate_control.h"
 
@@ -37,14 +38,21 @@ class BlockEncoder {
   [[nodiscard]] std::optional<size_t> budget(size_t block_bytes, const EncodeTotals& so_far) const;
   [[nodiscard]] Coding for_huffman(const Mode& mode) const;
   [[nodiscard]] bool huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const;
-  [[nodiscard]] size_t run_multilevel(double absolute, Bytes block, MutableBytes room) const;
+  [[nodiscard]] multilevel::Bounds bounds_with(double absolute) const;
+  [[nodiscard]] multilevel::Plan plan_for(double absolute, Bytes block) const;
+  [[nodiscard]] size_t run_multilevel(const multilevel::Plan& plan, double absolute, Bytes block,
+                                      MutableBytes room) const;
+  [[nodiscard]] BoundTrial search_bound(const BoundSearch& search, Bytes block,
+                                        MutableBytes room) const;
+  std::optional<Payload> fill_budget(size_t most, Bytes block, MutableBytes room);
   [[nodiscard]] double guess_bound(BoundSearch search, Bytes block) const;
   size_t zfp_on_gpu(Source values, Target frames, AfterStream after);
   void count(const EncodeTotals& frames);
   Payload code_multilevel(Bytes block, MutableBytes room);
   Payload code_to_size(size_t most, Bytes block, MutableBytes room);
   Payload code_zfp(Bytes block, MutableBytes room);
-  Payload code_nested(std::optional<size_t> most, Bytes block, MutableBytes room) const;
+  [[nodiscard]] Payload code_nested(std::optional<size_t> most, Bytes block,
+                                    MutableBytes room) const;
   size_t finish(const Payload& payload, Bytes block, MutableBytes frame);
 
   Coding coding_;

@@ -34,8 +34,7 @@ struct Coding {
   uint64_t frame_overhead = 0;
   bool binary_step = false;  // huffman too must round to a power of two, as pack always does
   unsigned threads = 1;      // as in Settings; no frame depends on it
-  // The longest chunk that the caller can take. At kChunkBytes, all but the last have just that
-  // size.
+  // The longest chunk that the caller can take. Under 1 MiB, all but the last have kChunkBytes.
   size_t largest_chunk = kChunkBytes;
 };
 

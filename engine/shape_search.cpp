@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "engine/pack/row_search.h"
 #include "engine/pack/word_sample.h"
@@ -40,8 +41,8 @@ class AxisSearch {
   static constexpr size_t kLeastValues = 512;
   static constexpr size_t kShortestAxis = 4;
   static constexpr size_t kMostRows = 1024;  // of a plane that does not divide the message
-  static constexpr size_t kRoughProbes = 24;
-  static constexpr size_t kFinalists = 6;
+  static constexpr size_t kRoughProbes = 48;
+  static constexpr size_t kFinalists = 8;
   static constexpr double kClearGain = 0.25;  // bits for each value
 
   [[nodiscard]] Real value_at(size_t at) const { return load<Real>(&block_[at * sizeof(Real)]); }
@@ -50,13 +51,13 @@ class AxisSearch {
     return special_.missing(std::bit_cast<BitsOf<Real>>(value_at(at)));
   }
 
-  // In the last third, where the data moves: a flat stretch is like every other row.
+  // In the second half, where the data moves: a flat stretch is like every other row.
   void choose_probes() {
     const size_t wanted = std::clamp<size_t>(count_ / 512, kRoughProbes, 384);
     uint64_t random = 0;
     for (size_t tries = 0; tries < 8 * wanted && probes_.size() < wanted; ++tries) {
       random = random * 6364136223846793005U + 1442695040888963407U;
-      const size_t at = count_ - 1 - (random >> 32) % (count_ / 3 - pack::kMaxLag);
+      const size_t at = count_ - 1 - (random >> 32) % (count_ / 2);
       if (!is_missing(at) && value_at(at) != value_at(at - 1)) probes_.push_back(at);
     }
   }
@@ -82,12 +83,20 @@ class AxisSearch {
            static_cast<double>(probes.size() + (probes.empty() ? 1 : 0));
   }
 
+  // A few exact hits, as whole numbers have, lower a mean too.
+  [[nodiscard]] bool mostly_nearer(size_t lag) const {
+    const size_t nearer = std::ranges::count_if(probes_, [&](size_t at) {
+      return std::abs(difference(at, lag, {})) < std::abs(difference(at, 1, {}));
+    });
+    return 4 * nearer > 3 * probes_.size();
+  }
+
   [[nodiscard]] size_t find_fields() const {
     size_t fields = 1;
     double least = misfit(1, {}, 4 * kRoughProbes);
     for (size_t lag = 2; lag <= pack::kMaxLag; ++lag) {
       const double bits = misfit(lag, {}, 4 * kRoughProbes);
-      if (bits > least - 4 * kClearGain) continue;
+      if (bits > least - 4 * kClearGain || !mostly_nearer(lag)) continue;
       least = bits;
       fields = lag;
     }
@@ -129,20 +138,33 @@ class AxisSearch {
     return distances;
   }
 
-  // 0 unless it stands out from the distances beside it, as an axis does.
-  [[nodiscard]] size_t best_of(const Distances& distances, const Distances& known) const {
-    std::vector<std::pair<double, size_t>> scores;
-    for (const size_t distance : distances) {
-      scores.emplace_back(misfit(distance, known, kRoughProbes), distance);
+  // Where the known axes leave only noise, the values' own likeness still tells. None unless the
+  // distance does clearly better than a shorter one, as an axis does.
+  [[nodiscard]] std::optional<double> score(size_t distance, const Distances& known,
+                                            size_t probes) const {
+    const auto bits_at = [&](size_t apart) {
+      return misfit(apart, known, probes) + misfit(apart, {}, probes) / 2;
+    };
+    const size_t unit = known.back() < distance ? known.back() : known.front();
+    const double bits = bits_at(distance);
+    const double shorter = bits_at(distance - std::max<size_t>(distance / unit / 3, 1) * unit);
+    // Only a plane can be faint: it is sought among few distances, and a wrong one costs little.
+    const bool is_plane = known.size() > 1 && known.back() < distance;
+    return bits < shorter - (is_plane ? 1 : 4) * kClearGain ? std::optional(bits) : std::nullopt;
+  }
+
+  // 0 if none is an axis.
+  [[nodiscard]] size_t best_of(Distances distances, const Distances& known) const {
+    for (const size_t probes : {kRoughProbes, probes_.size()}) {
+      std::vector<std::pair<double, size_t>> scores;
+      for (const size_t distance : distances) {
+        if (const auto bits = score(distance, known, probes)) scores.emplace_back(*bits, distance);
+      }
+      std::ranges::sort(scores);
+      distances.resize(std::min(scores.size(), kFinalists));
+      for (size_t i = 0; i < distances.size(); ++i) distances[i] = scores[i].second;
     }
-    if (scores.empty()) return 0;
-    std::ranges::sort(scores);
-    scores.resize(std::min(scores.size(), kFinalists));
-    for (auto& [bits, distance] : scores) bits = misfit(distance, known, SIZE_MAX);
-    const auto [least, best] = std::ranges::min(scores);
-    const size_t unit = known.back() < best ? known.back() : known.front();
-    const size_t nearer = best - std::max<size_t>(best / unit / 3, 1) * unit;
-    return least < misfit(nearer, known, SIZE_MAX) - kClearGain ? best : 0;
+    return distances.empty() ? 0 : distances.front();
   }
 
   FillValues fill_;

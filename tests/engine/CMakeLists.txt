@@ -1,8 +1,10 @@
-add_executable(engine_test frames_test.cpp halves_test.cpp huffman_loops_test.cpp huffman_test.cpp
+add_executable(engine_test blocks_test.cpp
+  frames_test.cpp halves_test.cpp huffman_loops_test.cpp huffman_test.cpp
   multilevel_test.cpp promises_test.cpp threads_test.cpp)
 target_link_libraries(engine_test PRIVATE sluice_engine sluice_c GTest::gtest_main)
 target_compile_definitions(engine_test PRIVATE
   SLUICE_SAMPLE_FRAMES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1.bin"
+  SLUICE_SAMPLE_BLOCKS="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1-blocks.bin"
   SLUICE_SAMPLE_HUFFMAN="${CMAKE_CURRENT_SOURCE_DIR}/huffman-v1.bin"
   SLUICE_SAMPLE_PWREL_AND_HALVES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1-pwrel-halves.bin")
 set_target_properties(engine_test PROPERTIES UNITY_BUILD ON)

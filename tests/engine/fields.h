@@ -30,6 +30,23 @@ std::vector<Real> terrain(size_t count, uint64_t seed = 1) {
   return values;
 }
 
+// Smooth along all three axes, and made by exact arithmetic too.
+template <class Real>
+std::vector<Real> hills(size_t planes, size_t rows, size_t columns) {
+  const auto wave = [](size_t at, size_t period) {
+    const double phase = static_cast<double>(at % period) / static_cast<double>(period);
+    return phase * (phase - 0.5) * (phase - 1) * 20;
+  };
+  std::vector<Real> values(planes * rows * columns);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const size_t x = i % columns;
+    const size_t y = i / columns % rows;
+    const size_t z = i / columns / rows;
+    values[i] = static_cast<Real>(3.1 + wave(x + y, 83) * wave(y + z, 97) + wave(x + z, 71));
+  }
+  return values;
+}
+
 template <class Real>
 Real hard_value(Random& random) {
   using Limits = std::numeric_limits<Real>;

@@ -68,10 +68,13 @@ void check_random_case(uint64_t seed, size_t count, double pwrel = 0) {
   coding.mode.pwrel = pwrel;
   SCOPED_TRACE(seed);
   const std::vector<Real> values = random_field<Real>(random, count);
+  coding.largest_chunk = seed % 3 == 0 ? kChunkBytes : kBlockChunkBytes;
   for (const Codec codec : kCodecs) {
     coding.codec = codec;
     expect_promises(values, coding, seed % 64);
   }
+  coding.codec = Codec::multilevel;
+  if (seed % 7 == 1) expect_promises(values, coding, seed % 64);
 }
 
 TEST(Promises, HoldForEveryLengthAlignmentAndMode) {
@@ -92,8 +95,45 @@ TEST(Promises, HoldUnderPwrelAloneAndWithOtherLimits) {
   }
 }
 
+// Terrain suits huffman, which would then take most blocks.
+template <class Real>
+bool check_smooth_case(uint64_t seed) {
+  Random random(seed);
+  const std::array<Mode, 7> modes{{{.abs = 0.01},
+                                   {.rel = 1e-4},
+                                   {.pwrel = 1e-3},
+                                   {.abs = 1e-3, .pwrel = 4e-4},
+                                   {.ratio = 6},
+                                   {.abs = 0.1, .ratio = 8},
+                                   {.pwrel = 1e-2, .ratio = 7}}};
+  Coding coding{.type = kTypeOf<Real>,
+                .mode = modes[seed % modes.size()],
+                .codec = Codec::multilevel,
+                .verify = seed % 2 == 0};
+  const std::vector<uint64_t> shape{10 + random() % 9, 20 + random() % 9, 30 + random() % 40};
+  if (seed % 3 != 0) coding.shape = shape;
+  std::vector<Real> values = hills<Real>(shape[0], shape[1], shape[2]);
+  values.resize(values.size() - random() % 2 * (random() % 900));
+  for (int i = 0; i < 40; ++i) values[random() % values.size()] = hard_value<Real>(random);
+  for (Real& value : values)
+    value = std::abs(value) > 1e3 && !is_missing(value, coding.fill) ? 3 : value;
+  SCOPED_TRACE(seed);
+  expect_promises(values, coding, seed % 64);
+  return read_frame_header(encode(coding, bytes_of(values)).frames).codec == Codec::multilevel;
+}
+
+TEST(Promises, HoldInMultilevelFrames) {
+  int own_frames = 0;
+  for (uint64_t seed = 0; seed < 70 && !HasFailure(); ++seed) {
+    own_frames +=
+        (seed < 35 ? check_smooth_case<float>(seed) : check_smooth_case<double>(seed)) ? 1 : 0;
+  }
+  EXPECT_GT(own_frames, 35);
+}
+
 class EachCodec : public testing::TestWithParam<Codec> {};
-INSTANTIATE_TEST_SUITE_P(Promises, EachCodec, testing::ValuesIn(kCodecs),
+INSTANTIATE_TEST_SUITE_P(Promises, EachCodec,
+                         testing::Values(Codec::pack, Codec::huffman, Codec::multilevel),
                          [](const auto& each) { return std::string(name_of(each.param)); });
 
 TEST_P(EachCodec, BytesAreExactAtAnyLengthAndIntegersShrink) {
@@ -141,6 +181,7 @@ TEST_P(EachCodec, TheFloatingPointEnvironmentNeitherMattersNorChanges) {
 }
 
 TEST_P(EachCodec, RoundedDataDoesNotMoveAgain) {
+  if (GetParam() == Codec::multilevel) GTEST_SKIP() << "multilevel rounds to no fixed grid";
   const Coding coding{.type = Type::f64, .mode = {.abs = 0.03}, .codec = GetParam()};
   const Buffer message = bytes_of(terrain<double>(50000));
   const Buffer once = decode(encode(coding, message).frames);

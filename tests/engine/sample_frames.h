@@ -56,6 +56,26 @@ inline Samples pwrel_and_half_messages() {
           {coding(Type::f64, 1e-7, 1e-7), bytes_of(doubles)}};
 }
 
+// frames-v1-blocks.bin: multilevel under `abs` and `pwrel`, and a block that nests huffman frames.
+inline Samples block_messages() {
+  std::vector<float> floats = hills<float>(12, 20, 40);
+  std::fill_n(&floats[100], 70, -999.0F);
+  floats[5000] = HUGE_VALF;
+  std::vector<float> counts(70000);
+  for (size_t i = 0; i < counts.size(); ++i) counts[i] = static_cast<float>(i % 40 * 7 % 11);
+  const auto coding = [](Type type, const Mode& mode) {
+    return Coding{.type = type,
+                  .mode = mode,
+                  .codec = Codec::multilevel,
+                  .shape = {12, 20, 40},
+                  .checksum = true,
+                  .largest_chunk = kBlockChunkBytes};
+  };
+  return {{coding(Type::f32, {.abs = 0.003}), bytes_of(floats)},
+          {coding(Type::f64, {.pwrel = 1e-3}), bytes_of(hills<double>(12, 20, 40))},
+          {coding(Type::f32, {.abs = 0.1}), bytes_of(counts)}};
+}
+
 inline Samples all_sample_messages() {
   Samples samples = sample_messages();
   std::ranges::move(pwrel_and_half_messages(), std::back_inserter(samples));
