@@ -1,4 +1,4 @@
-// The entropy coding of one segment. segment.cpp is the plain version, which defines the bytes.
+// The entropy coding of one segment, with the symbols and contexts of symbols.h.
 #pragma once
 
 #include "engine/multilevel/model.h"
