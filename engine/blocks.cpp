@@ -284,9 +284,7 @@ size_t BlockEncoder::zfp_on_gpu(Source values, Target frames, AfterStream after)
 
 size_t BlockEncoder::encode_on_gpu(Source values, Target frames, AfterStream after) {
   if (totals_.raw_bytes < gpu_from_ || coding_.codec != Codec::zfp) return 0;
-  return zfp::wants_gpu(coding_.device, values.place, frames.place)
-             ? zfp_on_gpu(values, frames, after)
-             : 0;
+  return zfp::wants_gpu(coding_.device) ? zfp_on_gpu(values, frames, after) : 0;
 }
 
 size_t BlockEncoder::encode(Bytes block, MutableBytes frame) {

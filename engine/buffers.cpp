@@ -380,7 +380,7 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     const auto done =
         try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, unproven, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
-    if (done && zfp::wants_gpu(device, source.place, target.place)) {
+    if (done && zfp::wants_gpu(device)) {
       if (const auto used = zfp::decode_on_gpu(source, target, after, threads)) return *used;
     }
   }

@@ -65,10 +65,6 @@ std::optional<NextFrame> next_frame(Bytes frames, size_t room, AfterStream after
 
 }  // namespace
 
-bool wants_gpu(DeviceKind asked, Place /*first*/, Place /*second*/) {
-  return asked == DeviceKind::cuda;
-}
-
 std::vector<uint64_t> given_shape(const Coding& coding) {
   // The length of the slowest axis is never used.
   std::vector<uint64_t> shape = coding.shape.empty() ? std::vector{UINT64_MAX} : coding.shape;

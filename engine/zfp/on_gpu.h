@@ -6,8 +6,8 @@
 
 namespace sluice::zfp {
 
-// Whether a GPU is to try, when so asked and with buffers in these places.
-bool wants_gpu(DeviceKind asked, Place first, Place second);
+// The kernels have run only on an emulated GPU, so `auto` does not use them.
+constexpr bool wants_gpu(DeviceKind asked) { return asked == DeviceKind::cuda; }
 
 // The coding's shape, with its fields as the last axis.
 std::vector<uint64_t> given_shape(const Coding& coding);

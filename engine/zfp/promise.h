@@ -41,10 +41,11 @@ struct Mask {
 // Rounding is monotonic, so a rounded error below a rounded bound is truly within it.
 constexpr bool within(double error, double bound) { return error == 0 || error < bound; }
 
-// From the largest difference as it was rounded in Real, a bound that no true one exceeds.
+// From the largest difference as it was rounded in Real, a bound that no true one exceeds. It is
+// never 0, which would promise the sign of a zero too.
 template <class Real>
 double bound_above(Real error) {
-  return error == 0 ? 0 : std::nextafter(error, std::numeric_limits<Real>::infinity());
+  return std::nextafter(error, std::numeric_limits<Real>::infinity());
 }
 
 }  // namespace sluice::zfp

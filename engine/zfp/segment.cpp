@@ -9,10 +9,15 @@ namespace {
 constexpr double kNoBound = std::numeric_limits<double>::infinity();
 constexpr int kMostChangeWidth = 13;  // of the number that gives a change of exponent
 constexpr int kMostRetries = 3;
+constexpr int kSmoothingSweeps = 4;
 
 // libzfp's errors stay well below its tolerance, the more so in larger cells. So it is asked for
 // so many bits less than the bound needs, and the few values that then miss it are carried.
 constexpr int spare_bits(uint32_t dimensions) { return static_cast<int>(dimensions); }
+
+bool lies_in_rows(const Layout& layout, const CellPlaces& places) {
+  return layout.fields == 1 && places.is_real(layout.cell_size() - 1);
+}
 
 class BitWriter {
  public:
@@ -96,27 +101,56 @@ class SegmentEncoder {
   }
 
   void gather(const CellPlaces& places) {
-    uint64_t hidden = 0;
-    judged_ = 0;
-    for (uint32_t i = 0; i < size_; ++i) {
-      values_[i] = load<Real>(&block_[places.source(i) * sizeof(Real)]);
-      hidden |= uint64_t{mask_.hides(std::bit_cast<BitsOf<Real>>(values_[i]))} << i;
-      judged_ |= uint64_t{places.is_real(i)} << i;
+    judged_ = ~uint64_t{0} >> (64 - size_);
+    if (lies_in_rows(plan_.layout, places)) {
+      for (uint32_t i = 0; i < size_; i += kSide) {
+        std::memcpy(&values_[i], &block_[places.position(i) * sizeof(Real)], kSide * sizeof(Real));
+      }
+    } else {
+      for (uint32_t i = 0; i < size_; ++i) {
+        values_[i] = load<Real>(&block_[places.source(i) * sizeof(Real)]);
+        judged_ ^= uint64_t{!places.is_real(i)} << i;
+      }
     }
-    judged_ &= ~hidden;
-    if (hidden != 0) stand_in_for(hidden);
+    const auto hides = [&](uint32_t i) {
+      return mask_.hides(std::bit_cast<BitsOf<Real>>(values_[i]));
+    };
+    uint32_t hidden_count = 0;
+    for (uint32_t i = 0; i < size_; ++i) hidden_count += hides(i);
+    if (hidden_count != 0) {
+      uint64_t hidden = 0;
+      for (uint32_t i = 0; i < size_; ++i) hidden |= uint64_t{hides(i)} << i;
+      judged_ &= ~hidden;
+      stand_in_for(hidden);
+    }
     tiny_ = std::all_of(values_.begin(), values_.begin() + size_,
                         [](Real value) { return std::abs(value) < Limits<Real>::kTiny; });
   }
 
-  // The mean of the others costs few bits, and leaves the cell's exponent as it is.
+  // Stand-ins that join the others smoothly cost few bits, and leave the cell's exponent as it is.
   void stand_in_for(uint64_t hidden) {
     const int others = static_cast<int>(size_) - std::popcount(hidden);
     double mean = 0;
     for (uint32_t i = 0; i < size_; ++i) {
       if ((hidden >> i & 1) == 0) mean += static_cast<double>(values_[i]) / others;
     }
-    for (; hidden != 0; hidden &= hidden - 1) values_[std::countr_zero(hidden)] = mean;
+    for (int sweep = 0; sweep <= (others == 0 ? 0 : kSmoothingSweeps); ++sweep) {
+      for (uint64_t left = hidden; left != 0; left &= left - 1) {
+        const uint32_t i = std::countr_zero(left);
+        values_[i] = sweep == 0 ? mean : mean_around(i);
+      }
+    }
+  }
+
+  [[nodiscard]] double mean_around(uint32_t point) const {
+    const double weight = 0.5 / plan_.layout.dimensions;
+    double mean = 0;
+    for (uint32_t step = 1; step < size_; step *= kSide) {
+      const uint32_t along = point / step % kSide;
+      mean += weight * values_[along == 0 ? point + step : point - step];
+      mean += weight * values_[along == kSide - 1 ? point - step : point + step];
+    }
+    return mean;
   }
 
   Trial try_cell() {
@@ -129,9 +163,8 @@ class SegmentEncoder {
     }
     for (uint64_t left = judged_; left != 0; left &= left - 1) {
       const int i = std::countr_zero(left);
-      const Real error = std::abs(values_[i] - decoded[i]);
-      if (within(error, bound_on(values_[i]))) {
-        trial.largest_error = std::max(trial.largest_error, error);
+      if (within(std::abs(static_cast<double>(values_[i]) - decoded[i]), bound_on(values_[i]))) {
+        trial.largest_error = std::max(trial.largest_error, std::abs(values_[i] - decoded[i]));
       } else {
         trial.misses |= uint64_t{1} << i;
       }
@@ -181,6 +214,20 @@ class SegmentEncoder {
 };
 
 template <class Real>
+void scatter(const Layout& layout, uint32_t cell, const Real* values, MutableBytes block) {
+  const CellPlaces places = layout.places(cell);
+  if (lies_in_rows(layout, places)) {
+    for (uint32_t i = 0; i < layout.cell_size(); i += kSide) {
+      std::memcpy(&block[places.position(i) * sizeof(Real)], &values[i], kSide * sizeof(Real));
+    }
+    return;
+  }
+  for (uint32_t i = 0; i < layout.cell_size(); ++i) {
+    if (places.is_real(i)) put(&block[places.position(i) * sizeof(Real)], values[i]);
+  }
+}
+
+template <class Real>
 void decode_cells(const Plan& plan, Bytes stream, CellRange cells, MutableBytes block) {
   // libzfp knows no end, so it reads a copy in which any one cell may run over.
   std::vector<uint64_t> words(stream.size() / 8 + kCellWords + 1);
@@ -200,10 +247,7 @@ void decode_cells(const Plan& plan, Bytes stream, CellRange cells, MutableBytes 
     }
     if (plan.cell_bits != 0) at += coder.decode(at, values.data());
     if (at > 8 * stream.size()) throw_damaged_frame("a segment is shorter than its cells");
-    const CellPlaces places = plan.layout.places(cell);
-    for (uint32_t i = 0; i < plan.layout.cell_size(); ++i) {
-      if (places.is_real(i)) put(&block[places.position(i) * sizeof(Real)], values[i]);
-    }
+    scatter(plan.layout, cell, values.data(), block);
   }
   if (round_up(at, 64) != 8 * stream.size()) {
     throw_damaged_frame("a segment is longer than its cells");

@@ -32,7 +32,7 @@ SLUICE_GPU u32* words_of(const Frames& frames, u32 frame) {
 
 // As zfp::bound_above().
 SLUICE_GPU u64 bound_above(Type type, u64 error) {
-  if (error == 0 || error == kRefused) return error;
+  if (error == kRefused) return error;
   if (type == Type::f64) return error + 1;
   return as<u64>(double{as<float>(as<u32>(static_cast<float>(as<double>(error))) + 1)});
 }

@@ -50,7 +50,7 @@ def measure(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
 
 def measure_zfp(sluice: Path, array: Path, folder: Path) -> list[float]:
     """Bench the array at ratio:8, tiled along its slowest axis. Empty if that is the CPU's work."""
-    options = ["--codec=zfp", "--device=cuda", "--mode=ratio:8"]
+    options = ["--codec=zfp", "--device=cuda", "--mode=ratio:8", "--threads=auto"]
     slowest, *others = array.suffixes[0][1:].split("x")
     shape = f"--shape={array.suffixes[0][1:]}"
     if str(ask(sluice, "compress", *options, shape, array, folder / "packed")["device"]) != "cuda":

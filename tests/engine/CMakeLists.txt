@@ -9,6 +9,13 @@ target_compile_definitions(engine_test PRIVATE
   SLUICE_SAMPLE_PWREL_AND_HALVES="${CMAKE_CURRENT_SOURCE_DIR}/frames-v1-pwrel-halves.bin")
 set_target_properties(engine_test PROPERTIES UNITY_BUILD ON)
 target_compile_options(engine_test PRIVATE -O1)
+if(SLUICE_HAS_ZFP)
+  target_sources(engine_test PRIVATE zfp_test.cpp)
+  target_compile_definitions(engine_test PRIVATE
+    SLUICE_SAMPLE_ZFP="${CMAKE_CURRENT_SOURCE_DIR}/zfp-v1.bin")
+  # Plays a program that has functions with the names of libzfp's.
+  target_link_options(engine_test PRIVATE LINKER:--export-dynamic-symbol=stream_*)
+endif()
 gtest_discover_tests(engine_test)
 
 add_executable(engine_targets_check targets_check.cpp)
