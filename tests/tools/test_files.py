@@ -274,6 +274,23 @@ class Checks(FileTest):
         self.assertGreater(huffman["ratio"], on_gpu["ratio"])
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
+    def test_zfp_at_a_fixed_rate_on_the_cpu_and_cuda(self):
+        wave((40, 50, 30), "f8").tofile("cube.40x50x30.f64")
+        words = ["--codec=zfp", "--mode", "ratio:10", "cube.40x50x30.f64"]
+        on_cpu = self.round_trip(words[-1], *words[:-1])
+        self.assertTrue(10 <= on_cpu["ratio"] < 10.3, on_cpu)
+        if "EMULATED_GPU" not in os.environ:
+            self.skipTest("this build has no emulated GPU")
+        Path("bin").mkdir()
+        program = shutil.copy(SLUICE, "bin")
+        shutil.copy(os.environ["EMULATED_GPU"], "bin")
+        on_gpu = self.json("compress", "--device=cuda", *words, "gpu", program=program)
+        self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
+        self.sluice("decompress", "--device=cuda", "gpu", "from-gpu", program=program)
+        self.assert_same_bytes("from-gpu")
+        timed = self.json("bench", "--device=cuda", *words, program=program)
+        self.assertGreater(timed["decode_gbs"], 0)
+
     def test_on_an_fpga(self):
         self.values[:3000].tofile("short.f32")
         words = ["--codec=pack", "--mode", "abs:0.125", "short.f32"]
