@@ -37,13 +37,15 @@ class BlockEncoder {
 
   Encoded run(MutableBytes payload) {
     plan_ = plan_for(request_.budget);
+    const Bounds& bounds = request_.bounds;
+    if (!plan_.cell_bits && !(bounds.absolute > 0) && !(bounds.pwrel > 0)) return {SIZE_MAX};
     Segments segments = code(0);
     const auto misses = [](const Segment& segment) { return !segment.misses.empty(); };
-    if (request_.budget && std::ranges::any_of(segments, misses)) {
+    if (plan_.cell_bits && std::ranges::any_of(segments, misses)) {
       plan_ = plan_for(std::nullopt);
       segments = code(0);
-      refine(segments, *request_.budget);
     }
+    if (request_.budget && !plan_.cell_bits) refine(segments, *request_.budget);
     return write(segments, payload);
   }
 

@@ -18,7 +18,7 @@ struct Request {
 };
 
 struct Encoded {
-  size_t bytes = 0;
+  size_t bytes = 0;  // SIZE_MAX if there is only a budget, and that is too small for any fixed rate
   double bound = 0;  // no value moved further; at most Bounds::absolute, if that is set
 };
 

@@ -12,6 +12,8 @@ constexpr uint16_t kNoFixedRate = 0xffff;
 constexpr double kMostPadding = 1.4;
 // With fewer bits than this, a small cell spends too many of them on its exponent.
 constexpr uint32_t kFewBits = 40;
+// So few after the exponent do not even give the cell's mean.
+constexpr uint32_t kUselessBits = 8;
 
 struct WireHead {
   uint8_t dimensions;
@@ -68,7 +70,7 @@ std::vector<Layout> layouts_for(uint32_t count, std::span<const uint64_t> shape)
 uint32_t bits_within(Type type, const Layout& layout, size_t budget, size_t taken) {
   const size_t words = (budget - std::min(budget, kHeadBytes + taken)) / 8;
   const size_t bits = std::min<size_t>(words * 64 / layout.cells(), raw_bits(type, layout));
-  return bits > lead_bits(type) ? bits : 0;
+  return bits > lead_bits(type) + kUselessBits ? bits : 0;
 }
 
 }  // namespace
@@ -92,8 +94,7 @@ Head Head::read(Type type, size_t count, Bytes head) {
       known ? layout_if_dense(count, wire.dimensions, wire.fields, wire.x, wire.y) : std::nullopt;
   if (!layout) throw_damaged_frame("its shape does not suit its size");
   if (wire.cell_bits == kNoFixedRate) return {{*layout}, wire.carried_bytes};
-  if (wire.cell_bits > raw_bits(type, *layout) ||
-      (wire.cell_bits != 0 && wire.cell_bits <= lead_bits(type))) {
+  if (wire.cell_bits > raw_bits(type, *layout) || wire.cell_bits <= lead_bits(type)) {
     throw_damaged_frame("its rate is impossible");
   }
   return {{*layout, wire.cell_bits}, wire.carried_bytes};
@@ -109,11 +110,12 @@ Plan make_plan(Type type, uint32_t count, std::span<const uint64_t> shape,
     };
     const auto best = std::ranges::find_if(layouts, suits);
     const Layout& layout = best == layouts.end() ? layouts.front() : *best;
-    return Plan{layout, bits_within(type, layout, bytes, taken)};
+    const uint32_t bits = bits_within(type, layout, bytes, taken);
+    return bits == 0 ? Plan{layouts.front()} : Plan{layout, bits};
   };
   const Plan plan = plan_within(*budget, carried_bytes);
   // If what must stay exact takes all the room, the other values are not given up for it.
-  return plan.cell_bits == 0 && carried_bytes > *budget / 2 ? plan_within(*budget, 0) : plan;
+  return !plan.cell_bits && carried_bytes > *budget / 2 ? plan_within(*budget, 0) : plan;
 }
 
 }  // namespace sluice::zfp

@@ -13,7 +13,7 @@ inline constexpr size_t kHeadBytes = 16;
 
 struct Plan {
   Layout layout;
-  std::optional<uint32_t> cell_bits{};  // at a fixed rate; with 0, all cells are zeros
+  std::optional<uint32_t> cell_bits{};  // at a fixed rate
 };
 
 struct Head {
@@ -27,8 +27,8 @@ struct Head {
 };
 
 // For at least one value. `shape` has the slowest axis first, and may be empty; a last axis of up
-// to 4 holds interleaved fields. With a `budget` for the payload, the plan has a fixed rate, and
-// leaves room for `carried_bytes` unless that would leave the cells nothing.
+// to 4 holds interleaved fields. With a `budget` for the payload, the plan has a fixed rate if one
+// fits, and leaves room for `carried_bytes` unless that would leave the cells nothing.
 Plan make_plan(Type type, uint32_t count, std::span<const uint64_t> shape,
                std::optional<size_t> budget, size_t carried_bytes = 0);
 

@@ -156,11 +156,9 @@ class SegmentEncoder {
   Trial try_cell() {
     static constexpr std::array<Real, kLargestCell> kZeros{};
     Trial trial;
-    std::array<Real, kLargestCell> decoded{};
-    if (plan_.cell_bits != 0) {
-      trial.bits = coder_.encode(tiny_ ? kZeros.data() : values_.data());
-      coder_.decode(0, decoded.data());
-    }
+    std::array<Real, kLargestCell> decoded;
+    trial.bits = coder_.encode(tiny_ ? kZeros.data() : values_.data());
+    coder_.decode(0, decoded.data());
     for (uint64_t left = judged_; left != 0; left &= left - 1) {
       const int i = std::countr_zero(left);
       if (within(std::abs(static_cast<double>(values_[i]) - decoded[i]), bound_on(values_[i]))) {
@@ -245,7 +243,7 @@ void decode_cells(const Plan& plan, Bytes stream, CellRange cells, MutableBytes 
       }
       coder.set_exponent(exponent);
     }
-    if (plan.cell_bits != 0) at += coder.decode(at, values.data());
+    at += coder.decode(at, values.data());
     if (at > 8 * stream.size()) throw_damaged_frame("a segment is shorter than its cells");
     scatter(plan.layout, cell, values.data(), block);
   }

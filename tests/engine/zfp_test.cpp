@@ -132,7 +132,12 @@ TEST(Zfp, RatioIsNeverOverAndClose) {
       EXPECT_TRUE(reached >= ratio && reached < 1.05 * ratio) << reached << " for " << ratio;
     }
   }
-  EXPECT_GE(ratio_with_promises(hills<float>(), coding_of(Type::f32, {.ratio = 1000})), 1000);
+}
+
+TEST(Zfp, ARatioBeyondItsFixedRateGoesToHuffman) {
+  const Encoded made = expect_promises(hills<float>(), coding_of(Type::f32, {.ratio = 300}));
+  EXPECT_LE(made.frames.size(), 36'000 * sizeof(float) / 300);
+  EXPECT_TRUE(parse_header(made.frames).nested);
 }
 
 TEST(Zfp, ABoundWinsOverARatioAndOtherwiseFillsIt) {
@@ -162,10 +167,10 @@ TEST(Zfp, DoesNotClaimToBeExactWhenAZeroLosesItsSign) {
 
 // In f32, the error of the small value rounds down to 1, which is below the bound.
 TEST(Zfp, DoesNotRoundAnErrorIntoTheBound) {
-  std::vector<float> values(256, 1.0F);
+  std::vector<float> values(2048, 1.0F);
   values[9] = -0x1p-26F;
   Buffer payload(1024);
-  const zfp::Request request{.bounds = {1 + 0x1p-30}, .budget = 24};
+  const zfp::Request request{.bounds = {1 + 0x1p-30}, .budget = 88};
   zfp::encode(request, bytes_of(values), payload, 1);
   zfp::decode(Type::f32, payload, std::as_writable_bytes(std::span(values)), 1);
   EXPECT_LE(std::abs(values[9] + 0x1p-26), request.bounds.absolute);
