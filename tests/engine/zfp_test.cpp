@@ -137,7 +137,7 @@ TEST(Zfp, RatioIsNeverOverAndClose) {
 TEST(Zfp, ARatioBeyondItsFixedRateGoesToHuffman) {
   const Encoded made = expect_promises(hills<float>(), coding_of(Type::f32, {.ratio = 300}));
   EXPECT_LE(made.frames.size(), 36'000 * sizeof(float) / 300);
-  EXPECT_TRUE(parse_header(made.frames).nested);
+  EXPECT_EQ(read_frame_header(made.frames).codec, Codec::huffman);
 }
 
 TEST(Zfp, ABoundWinsOverARatioAndOtherwiseFillsIt) {
