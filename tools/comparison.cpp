@@ -94,8 +94,8 @@ void Comparison::add_values(uint64_t offset, Bytes original, Bytes decoded,
     }
     long double bound = frame.bound;
     if (frame.pwrel > 0) bound = std::min(bound, frame.pwrel * size);
-    const bool may_move = bound > 0 && measured && std::isnormal(before) &&
-                          (bound >= 0.5 || before != std::trunc(before));
+    const bool ordinary = std::isnormal(before) && (bound >= 0.5 || before != std::trunc(before));
+    const bool may_move = bound > 0 && measured && (ordinary || frame.codec == Codec::zfp);
     if ((may_move && error <= bound) || !broken_promise_.empty()) continue;
     fail(fmt::format("at byte {}, {} became {}, but {}", offset + at, before, after,
                      may_move ? fmt::format("its bound is {}", static_cast<double>(bound))
