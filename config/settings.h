@@ -28,6 +28,7 @@ struct Settings {
   Policy policy = Policy::automatic;
   uint64_t min_bytes = 16384;
   std::optional<double> link_bytes_per_second;
+  std::optional<double> storage_bytes_per_second;
   Codec codec = Codec::automatic;
   DeviceKind device = DeviceKind::automatic;
   std::string xclbin;

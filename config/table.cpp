@@ -67,14 +67,18 @@ Syntax<uint64_t> sizes() {
           [](const uint64_t& bytes) { return format_size(bytes); }};
 }
 
+enum class Unset : uint8_t { measured, unknown };
+
+template <Unset kUnset>
 Syntax<std::optional<double>> bandwidths() {
-  return {"measured, or a bandwidth such as 25gbit, 100mbit or 3GB/s",
+  static constexpr const char* unset = kUnset == Unset::measured ? "measured" : "unknown";
+  return {unset + std::string(", or a bandwidth such as 25gbit, 100mbit or 3GB/s"),
           [](std::string_view text) -> std::optional<double> {
-            if (is_word(text, "measured") || is_word(text, "auto")) return std::nullopt;
+            if (is_word(text, unset) || is_word(text, "auto")) return std::nullopt;
             return parse_bytes_per_second(text);
           },
           [](const std::optional<double>& rate) {
-            return rate ? format_bytes_per_second(*rate) : "measured";
+            return rate ? format_bytes_per_second(*rate) : unset;
           }};
 }
 
@@ -163,8 +167,11 @@ std::vector<SettingRow> make_table() {
           "When to compress: where it is faster, always, or never but report the savings."),
       row("SLUICE_MIN_BYTES", &Settings::min_bytes, sizes(), Scope::job,
           "Smaller messages travel as they are; 0 means as low as the protocol allows."),
-      row("SLUICE_LINK", &Settings::link_bytes_per_second, bandwidths(), Scope::job,
-          "The bandwidth between hosts."),
+      row("SLUICE_LINK", &Settings::link_bytes_per_second, bandwidths<Unset::measured>(),
+          Scope::job, "The bandwidth between hosts."),
+      row("SLUICE_STORAGE", &Settings::storage_bytes_per_second, bandwidths<Unset::unknown>(),
+          Scope::rank,
+          "The storage's bandwidth for one process, by which auto picks a file's codec."),
       row("SLUICE_CODEC", &Settings::codec, choices<Codec>(), Scope::job, "The codec."),
       row("SLUICE_DEVICE", &Settings::device, choices<DeviceKind>(), Scope::rank,
           "The device that codes."),

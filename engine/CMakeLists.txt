@@ -7,7 +7,7 @@ set(steering
   buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
   fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
   rate_control.cpp rate_survey.cpp resident_message.cpp run_encoder.cpp sample.cpp
-  crc.cpp size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)
+  codec_trial.cpp crc.cpp size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)
 set(huffman_steering
   huffman/axes.cpp huffman/book_keeper.cpp huffman/codebook.cpp huffman/dictionary.cpp
   huffman/encoder.cpp huffman/kernels.cpp huffman/layout.cpp huffman/lazy_words.cpp

@@ -1,5 +1,5 @@
 # The stored form of a chunk. It needs no HDF5.
-add_library(sluice_hdf5_chunk STATIC chunk.cpp elements.cpp parameters.cpp)
+add_library(sluice_hdf5_chunk STATIC chunk.cpp elements.cpp parameters.cpp rewrites.cpp)
 target_compile_options(sluice_hdf5_chunk PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_hdf5_chunk PUBLIC sluice_engine PRIVATE fmt::fmt)
 set_target_properties(sluice_hdf5_chunk PROPERTIES UNITY_BUILD ON)

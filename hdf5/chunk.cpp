@@ -10,6 +10,7 @@
 #include "engine/crc.h"
 #include "engine/fp_environment.h"
 #include "hdf5/elements.h"
+#include "hdf5/rewrites.h"
 
 namespace sluice::hdf5 {
 namespace {
@@ -111,11 +112,14 @@ Coding coding_for(const Parameters& parameters, Bytes values) {
                 .codec = codec_for_storage(parameters.codec),
                 .device = DeviceKind::cpu,
                 .checksum = true,
-                .binary_step = true};
+                .binary_step = true,
+                .largest_chunk = kBlockChunkBytes};
   if (!parameters.layout || parameters.layout->type == Type::bytes) return coding;
   coding.type = parameters.layout->type;
   coding.shape = parameters.layout->shape;
-  coding.mode = in_default_fp_environment([&] { return safe_to_repeat(parameters.mode); });
+  coding.mode = is_block_codec(coding.codec)
+                    ? parameters.mode
+                    : in_default_fp_environment([&] { return safe_to_repeat(parameters.mode); });
   if (coding.mode.rel > 0) coding.range = range_without_padding(values, coding.type, coding.fill);
   return coding;
 }
@@ -124,7 +128,7 @@ size_t encode_chunk(Coding coding, Bytes chunk, MutableBytes stream) {
   return write_stream({}, std::move(coding), chunk, stream);
 }
 
-size_t encode_chunk(const Parameters& parameters, Bytes chunk, MutableBytes stream) {
+size_t encode_chunk(const Parameters& parameters, Bytes chunk, MutableBytes stream, bool rewrite) {
   const Layout layout = parameters.layout.value_or(Layout{});
   if (layout.chunk_bytes != 0 && layout.chunk_bytes != chunk.size()) {
     throw Error(Cause::bad_input, fmt::format("a chunk has {} bytes, and the dataset's have {}",
@@ -143,9 +147,12 @@ size_t encode_chunk(const Parameters& parameters, Bytes chunk, MutableBytes stre
   if (layout.big_endian && width > 1) swap_bytes(change(kSwapped), width);
 
   // The engine's list of fill values may be full, but it keeps every NaN.
-  Parameters used = parameters;
-  if (used.mode.lossy() && may_move(layout.fill_bits, layout.type, used.fill) &&
-      contains(chunk, width, layout.fill_bits)) {
+  Parameters used =
+      is_block_codec(parameters.codec) ? share_limits(parameters, rewrite) : parameters;
+  // Only zfp moves zeros.
+  const bool moves = may_move(layout.fill_bits, layout.type, used.fill) ||
+                     (used.codec == Codec::zfp && layout.fill_bits == 0 && width >= sizeof(float));
+  if (used.mode.lossy() && moves && contains(chunk, width, layout.fill_bits)) {
     if (contains(chunk, width, stand_in(width))) {
       used.mode = {};
     } else {

@@ -15,11 +15,13 @@ constexpr size_t chunk_capacity(size_t raw_bytes) {
 
 // How the filter codes `values`, a chunk in this machine's byte order. However often a chunk is
 // decoded, changed in part and coded so again, the other values stay within the mode's limits.
+// For a block codec that also takes hdf5/rewrites.h.
 Coding coding_for(const Parameters& parameters, Bytes values);
 
 // These write a stream and return its length. Both throw an Error with Cause::no_space if it does
 // not fit. The first does all that the filter does; the second takes its coding as it is.
-size_t encode_chunk(const Parameters& parameters, Bytes chunk, MutableBytes stream);
+size_t encode_chunk(const Parameters& parameters, Bytes chunk, MutableBytes stream,
+                    bool rewrite = false);
 size_t encode_chunk(Coding coding, Bytes chunk, MutableBytes stream);
 
 // A stream may be followed by unused bytes. These throw an Error if it is cut or damaged. The size

@@ -36,7 +36,8 @@ constexpr auto kLimits = std::to_array<Limit>({
 });
 
 // In the order of their stored numbers.
-constexpr std::array kCodecs{Codec::automatic, Codec::pack, Codec::huffman};
+constexpr std::array kCodecs{Codec::automatic, Codec::pack, Codec::huffman, Codec::multilevel,
+                             Codec::zfp};
 constexpr std::array kTypes{Type::bytes, Type::f32, Type::f64, Type::f16, Type::bf16};
 
 template <class Choices>
@@ -147,7 +148,7 @@ Parameters read_values(Values values) {
                             values[0], int{SLUICE_H5_VERSION}));
   }
   if (values.size() == 1) return {};
-  if (values[1] >= kCodecs.size()) refuse(fmt::format("{} is no codec; use 0, 1 or 2", values[1]));
+  if (values[1] >= kCodecs.size()) refuse(fmt::format("{} is no codec; use 0 to 4", values[1]));
   Parameters parameters{.codec = kCodecs[values[1]]};
   Words words;
   Values rest = values.subspan(2);

@@ -8,6 +8,7 @@
 #include "config/error.h"
 #include "hdf5/chunk.h"
 #include "hdf5/dataset.h"
+#include "hdf5/rewrites.h"
 
 namespace sluice::hdf5 {
 namespace {
@@ -55,8 +56,12 @@ size_t filter(unsigned flags, size_t count, const unsigned* values, size_t bytes
     const auto release = [&](void* memory) { host.release(memory); };
     std::unique_ptr<void, decltype(release)> memory(host.allocate(room), release);
     const MutableBytes out(static_cast<std::byte*>(memory.get()), room);
+    const bool blocks = is_block_codec(parameters.codec);
     if (reading) decode_chunk(in, out);
-    const size_t length = reading ? room : encode_chunk(parameters, in, out);
+    if (reading && blocks) note_decoded({values, count});
+    const size_t length =
+        reading ? room
+                : encode_chunk(parameters, in, out, blocks && may_be_rewrite({values, count}));
     memory.reset(std::exchange(*buffer, memory.release()));
     *capacity = room;
     return length;

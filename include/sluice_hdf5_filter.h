@@ -12,7 +12,13 @@
 enum { SLUICE_H5_FILTER = 45100, SLUICE_H5_VERSION = 1 };
 
 /* The codec. Here "auto" means "huffman". */
-enum { SLUICE_H5_AUTO = 0, SLUICE_H5_PACK = 1, SLUICE_H5_HUFFMAN = 2 };
+enum {
+  SLUICE_H5_AUTO = 0,
+  SLUICE_H5_PACK = 1,
+  SLUICE_H5_HUFFMAN = 2,
+  SLUICE_H5_MULTILEVEL = 3,
+  SLUICE_H5_ZFP = 4
+};
 
 /* The first number of an entry. */
 enum {

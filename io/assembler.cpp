@@ -128,12 +128,14 @@ std::vector<Reference> Assembler::frames_to_fetch(std::span<const Extent> extent
 
 void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders) {
   from += extent.skip;
-  if (from == 0 && out.size() >= kChunkBytes &&
-      load(extent.frame, decoders.ahead.find(extent.frame)).raw_bytes == out.size()) {
-    decode_loaded(out, decoders);
-    return;
+  const Buffer* known = cache_.find(extent.frame);
+  if (known == nullptr) {
+    const uint64_t raw_bytes = load(extent.frame, decoders.ahead.find(extent.frame)).raw_bytes;
+    if (from == 0 && raw_bytes == out.size() && raw_bytes >= kChunkBytes) {
+      return decode_loaded(out, decoders);
+    }
   }
-  const Buffer& bytes = decoded(extent.frame, decoders);
+  const Buffer& bytes = known != nullptr ? *known : cache_loaded(extent.frame, decoders);
   if (from + out.size() > bytes.size()) {
     throw_damaged(storage_, "the index asks for more than a frame holds");
   }
@@ -142,11 +144,11 @@ void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Deco
   std::memcpy(out.data(), bytes.data() + from, out.size());
 }
 
-const Buffer& Assembler::decoded(const Reference& frame, Decoders& decoders) {
-  if (const Buffer* known = cache_.find(frame)) return *known;
+const Buffer& Assembler::cache_loaded(const Reference& frame, Decoders& decoders) {
   Buffer bytes = cache_.take_spare();
-  bytes.resize(load(frame, decoders.ahead.find(frame)).raw_bytes);
-  count(decoders.reader.decode_now(loaded_, bytes));
+  bytes.resize(read_frame_header(loaded_).raw_bytes);
+  count(bytes.size() > kChunkBytes ? decode_frame(loaded_, bytes, threads_)
+                                   : decoders.reader.decode_now(loaded_, bytes));
   return cache_.add(frame, std::move(bytes));
 }
 
@@ -165,7 +167,11 @@ FrameInfo Assembler::load(const Reference& frame, Bytes read_ahead) {
 
 void Assembler::decode_loaded(MutableBytes out, Decoders& decoders) {
   const FrameInfo info = read_frame_header(loaded_);
-  if (decoders.workers) {
+  if (info.raw_bytes > kChunkBytes && !decoders.to_device) {
+    // Threads share one block, since each block in work takes memory of twice its size.
+    decoders.reader.flush();
+    decode_frame(loaded_, out, threads_);
+  } else if (decoders.workers) {
     decoders.workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
   } else {
     decoders.reader.decode(loaded_, out);

@@ -17,8 +17,10 @@ namespace sluice::io {
 // Puts logical bytes together from frames, and decodes only those that hold some of them.
 class Assembler {
  public:
+  static constexpr uint64_t kCachedBytes = 5 * kBlockChunkBytes;
+
   explicit Assembler(const Storage& storage, unsigned threads = 1,
-                     uint64_t most_cached_bytes = uint64_t{64} << 20)
+                     uint64_t most_cached_bytes = kCachedBytes)
       : storage_(storage), threads_(threads), cache_(most_cached_bytes) {}
 
   // Fills `out` with `runs`, back to back. They ascend, and neither overlap nor are empty.
@@ -43,7 +45,7 @@ class Assembler {
 
   std::vector<Reference> frames_to_fetch(std::span<const Extent> extents);
   void copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders);
-  const Buffer& decoded(const Reference& frame, Decoders& decoders);
+  const Buffer& cache_loaded(const Reference& frame, Decoders& decoders);
   void decode_loaded(MutableBytes out, Decoders& decoders);
   void count(const FrameInfo& info);
 

@@ -48,12 +48,14 @@ void Batch::place(uint64_t position, std::vector<Extent>& placed) {
 }
 
 FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
-    : write_(write),
-      order_(order),
-      scratch_(scratch),
-      encoder_(write.coding, write.bytes, std::cref(write.source),
-               write.coding.mode.off ? nullptr : write.memory) {
-  if (write.coding.mode.off || encoder_.in_runs()) return;
+    : write_(write), order_(order), scratch_(scratch) {
+  if (codes_blocks(write.coding)) {
+    blocks_.emplace(write.coding, write.bytes, write.source);
+    return;
+  }
+  encoder_ = std::make_unique<FrameWriter>(write.coding, write.bytes, std::cref(write.source),
+                                           write.coding.mode.off ? nullptr : write.memory);
+  if (write.coding.mode.off || encoder_->in_runs()) return;
   if (RunEncoder::suits(write.coding, write.bytes)) {
     on_gpu_.emplace(write.coding, write.bytes, write.source);
   } else if (ThreadedEncoder::suits(write.coding, write.bytes)) {
@@ -61,19 +63,21 @@ FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
   }
 }
 
-Bytes FrameMaker::code(size_t bytes) {
+Bytes FrameMaker::code() {
+  if (blocks_) return blocks_->next();
   if (on_gpu_) return on_gpu_->next();
   if (threaded_) return threaded_->next();
-  const Bytes chunk = encoder_.fetch(room_in(scratch_.chunk, bytes));
+  const size_t bytes = encoder_->next_chunk_bytes();
+  const Bytes chunk = encoder_->fetch(room_in(scratch_.chunk, bytes));
   const MutableBytes frame = room_in(scratch_.frame, frame_capacity(bytes));
   const size_t length =
-      write_.coding.mode.off ? encoder_.store(chunk, frame) : encoder_.encode(chunk, frame);
+      write_.coding.mode.off ? encoder_->store(chunk, frame) : encoder_->encode(chunk, frame);
   return frame.first(length);
 }
 
 Bytes FrameMaker::next() {
-  const size_t bytes = chunk_bytes_for(write_.coding, write_.bytes - done_);
-  const Bytes frame = code(bytes);
+  const Bytes frame = code();
+  const uint64_t bytes = read_frame_header(frame).raw_bytes;
   extents_.clear();
   uint64_t skip = 0;
   write_.placement(done_, bytes, [&](const Run& run) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "engine/frame_stream.h"
 #include "engine/run_encoder.h"
 #include "engine/threaded_encoder.h"
+#include "io/block_feeder.h"
 #include "io/format.h"
 #include "io/writer.h"
 
@@ -63,8 +65,9 @@ class FrameMaker {
   [[nodiscard]] uint64_t left() const { return write_.bytes - done_; }
   [[nodiscard]] bool finished() const { return left() == 0; }
   [[nodiscard]] const EncodeTotals& totals() const {
+    if (blocks_) return blocks_->totals();
     if (on_gpu_) return on_gpu_->totals();
-    return threaded_ ? threaded_->totals() : encoder_.totals();
+    return threaded_ ? threaded_->totals() : encoder_->totals();
   }
 
   // Returns the next frame. It and its extents last until the next call.
@@ -72,14 +75,15 @@ class FrameMaker {
   [[nodiscard]] std::span<const Extent> extents() const { return extents_; }
 
  private:
-  Bytes code(size_t bytes);
+  Bytes code();
 
   const Write& write_;
   uint64_t order_;
   Scratch& scratch_;
-  FrameWriter encoder_;
-  std::optional<ThreadedEncoder> threaded_;  // if there, in place of encoder_
-  std::optional<RunEncoder> on_gpu_;         // likewise
+  std::unique_ptr<FrameWriter> encoder_;
+  std::optional<BlockFeeder> blocks_;  // each of these three, if there, in place of encoder_
+  std::optional<ThreadedEncoder> threaded_;
+  std::optional<RunEncoder> on_gpu_;
   uint64_t done_ = 0;
   std::vector<Extent> extents_;
 };

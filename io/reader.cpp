@@ -43,6 +43,15 @@ uint64_t Reader::next_data(uint64_t offset) const {
   return std::min(size(), state_->contents.index.next_data(offset));
 }
 
+uint64_t Reader::end_of_block(uint64_t offset) const {
+  std::vector<Extent> found;
+  state_->contents.index.find({offset, 1}, found);
+  const auto cut = std::ranges::find_if(found, [&](const Extent& extent) {
+    return extent.count == 1 && extent.length > kChunkBytes && extent.offset < offset;
+  });
+  return cut == found.end() ? offset : std::max(offset, cut->end());
+}
+
 uint64_t Reader::take_decoded_bytes() { return state_->assembler.take_totals().raw_bytes; }
 
 std::vector<Extent> Reader::extents() const {

@@ -38,6 +38,9 @@ class Reader {
   // The first byte from `offset` on that was written, or size().
   [[nodiscard]] uint64_t next_data(uint64_t offset) const;
 
+  // `offset`, or the end of the block that it would cut. Reads that end there spare the cache.
+  [[nodiscard]] uint64_t end_of_block(uint64_t offset) const;
+
   // How many bytes were decoded since the last call. Scattered writes make it more than was read.
   uint64_t take_decoded_bytes();
 

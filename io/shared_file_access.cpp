@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/bits.h"
 #include "io/shared_file.h"
 
 namespace sluice::io {
@@ -19,6 +20,21 @@ constexpr size_t kWindowRuns = 65536;
 // storage idles during the first and the cores after the last.
 uint64_t raw_bytes_of_round(const FrameMaker& maker) {
   return std::max<uint64_t>(std::min(maker.done(), maker.left()) / 4, 8 * kChunkBytes);
+}
+
+// Reading a file in order needs, at one time, all the frames that reach across one place. So that
+// they fit the cache, the blocks of a scattered write are as much shorter as it is sparse.
+size_t largest_chunk_of(const Write& write) {
+  constexpr uint64_t kWidestSpan = 2 * kBlockChunkBytes;
+  if (!codes_blocks(write.coding)) return kChunkBytes;
+  Run first;
+  Run last;
+  write.placement(0, 1, [&](const Run& run) { first = run; });
+  write.placement(write.bytes - 1, 1, [&](const Run& run) { last = run; });
+  const uint64_t span = last.end() - first.offset;
+  if (span <= kWidestSpan) return kBlockChunkBytes;
+  return std::clamp<uint64_t>(kWidestSpan / divide_up(span, write.bytes), kChunkBytes,
+                              kBlockChunkBytes);
 }
 
 // Hands the runs of a read to the assembler, a bounded number at a time.
@@ -68,6 +84,11 @@ void SharedFile::write(Write write) {
     if (atomic_) alone.emplace(storage_, kAtomicLock);
     const std::pair known(size_, signature_);
     prepare(write);
+    // No frame may be longer than one of this rank's segments.
+    if (group_.size() > 1) {
+      write.coding.largest_chunk =
+          std::min<size_t>(write.coding.largest_chunk, Space::kSegmentBytes - kFrameHeaderBytes);
+    }
     if (atomic_ || (write.coding.mode.lossy() && signature_ == Signature::unknown)) catch_up();
     restrain(write);
     outbox_->write(write, clock_.next());
@@ -101,6 +122,7 @@ void SharedFile::write_all(Write write) {
 
 // Notes how a write changes the file's signature, and lets it raise the size as it is coded.
 void SharedFile::prepare(Write& write) {
+  write.coding.largest_chunk = largest_chunk_of(write);
   std::array<std::byte, 3> start{};
   write.placement(0, std::min<uint64_t>(write.bytes, start.size()), [&](const Run& run) {
     if (run.offset > 0 || run.bytes < start.size()) return;

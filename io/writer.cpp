@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "config/error.h"
-#include "io/assembler.h"
 #include "io/frame_maker.h"
 #include "io/index_blocks.h"
 #include "io/write_queue.h"
@@ -24,12 +23,24 @@ struct Writer::State {
   void flush_batch() {
     const uint64_t position = header.stored_bytes;
     header.stored_bytes += batch.size();
-    const size_t first = unindexed.size();
     batch.place(position, unindexed);
-    for (const Extent& extent : std::span(unindexed).subspan(first)) {
-      if (extent.offset < header.mirror.size()) start.add(extent);
-    }
     queue.push(position, batch.bytes());
+  }
+
+  // For the first frame of a write. A block is too long to decode for a few bytes, so there the
+  // mirror has them as they were written.
+  void update_mirror(uint64_t offset, Bytes frame, const Source& source) {
+    if (offset >= header.mirror.size()) return;
+    const uint64_t held = read_frame_header(frame).raw_bytes;
+    Buffer room(held > kChunkBytes ? header.mirror.size() : held);
+    Bytes start = room;
+    if (held > kChunkBytes) {
+      start = source(0, room);
+    } else {
+      decode_frame(frame, room);
+    }
+    std::copy_n(start.begin(), std::min(start.size(), header.mirror.size() - offset),
+                header.mirror.begin() + offset);
   }
 
   [[nodiscard]] BlockWriter next_blocks(std::span<const Extent> extents) const {
@@ -62,7 +73,6 @@ struct Writer::State {
   Batch batch;
   FrameMaker::Scratch scratch;
   std::vector<Extent> unindexed;
-  Index start;  // enough to read the first bytes back
   uint64_t writes = 0;
   uint64_t raw_bytes = 0;
   uint64_t record_bytes = 0;  // at most this much of the index is not stored yet
@@ -100,7 +110,9 @@ EncodeTotals Writer::write(uint64_t offset, uint64_t bytes, const Coding& coding
   FrameMaker maker(write, ++state.writes, state.scratch);
   if (offset != state.header.size) state.record_bytes += sizeof offset;
   while (!maker.finished()) {
+    const bool first = maker.done() == 0;
     const Bytes frame = maker.next();
+    if (first) state.update_mirror(offset, frame, source);
     state.batch.add(frame, maker.extents());
     state.record_bytes += kFollowingRecordBytes;
     if (state.batch.size() >= kBatchBytes) state.flush_batch();
@@ -116,8 +128,6 @@ uint64_t Writer::commit() {
   state.flush_batch();
   state.queue.drain();
   state.flush_index();
-  const Run first{0, state.header.mirror.size()};
-  Assembler(state.storage).read(state.start, {&first, 1}, state.header.mirror);
   state.storage.sync();
   commit_header(state.storage, state.header);
   return state.header.stored_bytes;

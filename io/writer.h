@@ -14,12 +14,13 @@ namespace sluice::io {
 inline constexpr size_t kMaxDescriptionBytes = 4096;
 
 // Gives the bytes of a write from `done` on, as many as `scratch` holds: in `scratch`, or where
-// they already lie. It is asked for them in order; under ratio:N, in several passes.
+// they already lie. It may be asked for some of them again; under ratio:N, for all.
 using Source = std::function<Bytes(uint64_t done, MutableBytes scratch)>;
 
-// Streams in a few MiB of memory, and stores frames while it codes the next ones. Later writes win
-// over earlier ones. Under ratio:N a write also pays for the header, the description and what the
-// writes before it took beyond their share, so the ratio holds for a file that ends with it.
+// Streams in the memory of a few chunks, and stores frames while it codes the next ones. Later
+// writes win over earlier ones. Under ratio:N a write also pays for the header, the description and
+// what the writes before it took beyond their share, so the ratio holds for a file that ends with
+// it.
 class Writer {
  public:
   // Empties `storage`, which must outlive the writer.

@@ -18,6 +18,7 @@ struct ArrayOptions {
   Coding coding;  // its mode, fill values, codec, device and threads
   std::optional<Type> type;
   std::optional<Shape> shape;
+  std::optional<double> storage_bytes_per_second{};
 };
 
 // Reads "AxBxC", or throws an Error.

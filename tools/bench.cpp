@@ -149,7 +149,6 @@ Result bench(const ArrayOptions& options, const std::string& in) {
   Array array = find_array(file, options);
   // The CPU's results are the measure of any other device's.
   const DeviceKind device = find_device(std::exchange(array.coding.device, DeviceKind::cpu)).kind();
-  array.coding.largest_chunk = kBlockChunkBytes;
   if (array.values.bytes == 0) throw Error(Cause::bad_input, in + " holds no values to time");
   if (array.values.bytes > kMostBytes) {
     warn(fmt::format("only the first GiB of {} is timed, without its shape", in));

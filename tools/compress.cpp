@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "config/error.h"
+#include "engine/codec_trial.h"
 #include "engine/cuda.h"
 #include "engine/fpga_device.h"
 #include "engine/workers.h"
 #include "io/reader.h"
+#include "io/room.h"
 #include "io/writer.h"
 #include "tools/commands.h"
 #include "tools/description.h"
@@ -16,6 +18,11 @@
 
 namespace sluice::tools {
 namespace {
+
+// Each thread holds chunks of its own, and long before this many the storage is the limit.
+constexpr unsigned kMostStreamThreads = 64;
+
+unsigned stream_threads(unsigned allowed) { return threads_for(allowed, kMostStreamThreads); }
 
 Range range_of(const InputFile& file, const Array& array) {
   Progress progress("finding the range", array.values.bytes);
@@ -53,19 +60,19 @@ void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFil
   Progress progress("decompressing", reader.size());
   const size_t for_threads = threads == 1 ? 1 : std::min<size_t>(2 * threads, kMostBlocks);
   ReadStep step(kBlockBytes * (device == DeviceKind::cpu ? for_threads : kMostBlocks));
-  std::array<std::vector<std::byte>, 2> blocks;
+  std::array<io::Room, 2> rooms;
   Workers writer(std::min(threads, 2U));
   for (uint64_t done = 0, turn = 0; done < reader.size(); ++turn) {
     const uint64_t hole = (reader.next_data(done) - done) / kBlockBytes * kBlockBytes;
     done += hole;
-    std::vector<std::byte>& block = blocks[turn % 2];
-    block.resize(std::min(step.bytes(), reader.size() - done));
+    const uint64_t end = std::min(reader.end_of_block(done + step.bytes()), reader.size());
+    const MutableBytes block = rooms[turn % 2].take(end - done);
     reader.read(done, block);
-    step.adapt(reader);
+    step.adapt(reader, block.size());
     if (swap) swap->apply(done, block);
     done += block.size();
     writer.finish_all();
-    writer.add([&output, &block, hole] {
+    writer.add([&output, block, hole] {
       output.append_zeros(hole);
       output.append(block);
     });
@@ -73,6 +80,14 @@ void copy_out(io::Reader& reader, const std::optional<ByteSwap>& swap, OutputFil
     progress.reach(done);
   }
   writer.finish_all();
+}
+
+Codec choose_codec(const InputFile& file, const Array& array, std::optional<double> storage) {
+  const auto source = [&](uint64_t at, MutableBytes scratch) {
+    file.read(array.values.offset + at, scratch, array.swap);
+    return Bytes(scratch);
+  };
+  return choose_stored_codec(array.coding, array.values.bytes, source, storage);
 }
 
 struct Written {
@@ -111,14 +126,14 @@ Error naming_the_output(const Error& error, const std::string& hidden, const std
 Result compress(const ArrayOptions& options, const std::string& in, const std::string& out) {
   const InputFile file(in);
   Array array = find_array(file, options);
-  array.coding.codec = codec_for_storage(array.coding.codec);
-  array.coding.largest_chunk = kBlockChunkBytes;
+  array.coding.threads = stream_threads(array.coding.threads);
   if (OutputFile::is_stream(out)) {
     throw Error(Cause::io, fmt::format("cannot write {}: the output must be a regular file", out));
   }
   OutputFile output(out, in);
   const Mode& mode = array.coding.mode;
   if (mode.rel > 0) array.coding.range = range_of(file, array);
+  array.coding.codec = choose_codec(file, array, options.storage_bytes_per_second);
   Written written;
   try {
     written = write_array(file, array, *io::open_file(output.hidden_path(), io::Access::update));
@@ -153,11 +168,11 @@ Result decompress(const std::string& in, const std::string& out, unsigned thread
                   DeviceKind device) {
   const InputFile file(in);
   device = decoder_for(device);
+  threads = stream_threads(threads);
   io::Reader reader(file.storage(), threads, device);
   const auto description = read_description(reader);
   OutputFile output(out, in);
-  copy_out(reader, description ? description->swap : std::nullopt, output, threads_for(threads),
-           device);
+  copy_out(reader, description ? description->swap : std::nullopt, output, threads, device);
   output.commit();
   Result result{{{"raw_bytes", reader.size()},
                  {"stored_bytes", file.size()},

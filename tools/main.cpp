@@ -139,6 +139,7 @@ class CommandLine {
     CLI::App& compressing = add("compress", "Compress a raw or .npy array.",
                                 [this] { show(compress(array_options(), in_, out_)); });
     add_array_options(compressing);
+    add_setting(compressing, *find_setting("SLUICE_STORAGE"));
     compressing.add_option("OUT", out_, "The compressed file.")->required();
 
     CLI::App& decompressing = add("decompress", "Give back the plain file.", [this] {
@@ -212,9 +213,11 @@ class CommandLine {
              .fill = given.fill,
              .codec = given.codec,
              .device = given.device,
-             .threads = given.threads},
+             .threads = given.threads,
+             .largest_chunk = kBlockChunkBytes},
             type_,
-            shape_};
+            shape_,
+            given.storage_bytes_per_second};
   }
 
   void show(const Result& result) const {

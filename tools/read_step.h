@@ -17,8 +17,9 @@ class ReadStep {
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
 
   // After each read.
-  void adapt(io::Reader& reader) {
-    if (reader.take_decoded_bytes() > 4 * bytes_) bytes_ = std::min(2 * bytes_, kMostBytes);
+  void adapt(io::Reader& reader, uint64_t read_bytes) {
+    const uint64_t decoded = reader.take_decoded_bytes();
+    if (decoded > 4 * read_bytes) bytes_ = std::min(2 * bytes_, kMostBytes);
   }
 
  private:

@@ -38,7 +38,7 @@ class Window {
       ahead_offset_ = offset;
       ahead_.resize(std::min(step_.bytes() + kOverlap, reader.size() - offset));
       reader.read(offset, ahead_);
-      step_.adapt(reader);
+      step_.adapt(reader, ahead_.size());
     }
     decoded_ = Bytes(ahead_).subspan(offset - ahead_offset_, bytes);
   }

@@ -68,7 +68,8 @@ void Contents::add_field(std::string_view name, Element element, Point shape, co
                       .mode = type != Type::bytes && mode.lossy() ? mode : Mode{},
                       .codec = codec_for_storage(Codec::automatic),
                       .device = DeviceKind::cpu,
-                      .checksum = true};
+                      .checksum = true,
+                      .largest_chunk = kBlockChunkBytes};
   const Point zeros(shape.size());
   fields.push_back({path, element, std::move(shape), coding, {zeros, zeros}, nullptr, zeros});
   indexes[path] = fields.size() - 1;

@@ -10,6 +10,9 @@
 namespace sluice::hdf5 {
 namespace {
 
+// A block codec needs many planes, but a reader decodes a whole chunk for any part of it.
+constexpr uint64_t kBlockCodecChunkBytes = uint64_t{16} << 20;
+
 void check_cover(const Field& field, int rank, std::span<const Box> blocks) {
   uint64_t covered = 0;
   for (int peer = 0; peer < std::ssize(blocks); ++peer) {
@@ -32,7 +35,9 @@ LocalField::LocalField(const Field& field, int rank, std::span<const Box> blocks
     : field_(field), coding_(field.coding) {
   check_cover(field, rank, blocks);
   coding_.range = range;
-  coding_.shape = choose_chunk_shape(field.shape, blocks, field.width());
+  coding_.shape =
+      choose_chunk_shape(field.shape, blocks, field.width(),
+                         codes_blocks(coding_) ? kBlockCodecChunkBytes : kUsualChunkBytes);
   share_ = share_of(rank, field.shape, chunk_shape(), blocks);
 }
 
@@ -97,7 +102,8 @@ io::Forecast LocalField::forecast_sample() const {
     coding.shape = field_.block.count;
     return io::forecast(coding, {field_.values, volume(coding.shape) * field_.width()});
   }
-  const size_t taken = std::min(chunks(), std::clamp<size_t>(chunks() / 16, 8, 16));
+  const size_t wanted = codes_blocks(coding_) ? 2 : std::clamp<size_t>(chunks() / 16, 8, 16);
+  const size_t taken = std::min(chunks(), wanted);
   io::Buffer sample;
   io::Buffer scratch;
   sample.reserve(taken * chunk_bytes());

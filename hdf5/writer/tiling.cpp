@@ -6,8 +6,6 @@
 namespace sluice::hdf5 {
 namespace {
 
-constexpr uint64_t kLargestChunkBytes = uint64_t{1} << 20;  // fits HDF5's default chunk cache
-
 uint64_t steps_over(uint64_t length, uint64_t step) { return (length + step - 1) / step; }
 
 // Blocks begin at multiples of `period`, which is 0 if none cuts this dimension.
@@ -37,7 +35,8 @@ Point centre_of(const Box& box) {
 
 }  // namespace
 
-Point choose_chunk_shape(const Point& shape, std::span<const Box> blocks, size_t width) {
+Point choose_chunk_shape(const Point& shape, std::span<const Box> blocks, size_t width,
+                         uint64_t most_bytes) {
   Point chunk(shape.size(), 1);
   if (volume(shape) == 0) return chunk;
   for (size_t d = shape.size(); d-- > 0;) {
@@ -48,7 +47,7 @@ Point choose_chunk_shape(const Point& shape, std::span<const Box> blocks, size_t
       period = std::gcd(period, block.start[d]);
       longest = std::max(longest, block.count[d]);
     }
-    const uint64_t fitting = kLargestChunkBytes / (volume(chunk) * width);
+    const uint64_t fitting = most_bytes / (volume(chunk) * width);
     chunk[d] = choose_extent(shape[d], period, std::min(longest, fitting));
   }
   return chunk;

@@ -8,8 +8,11 @@
 
 namespace sluice::hdf5 {
 
-// Chunks of about a mebibyte, which end where the blocks do if those allow it.
-Point choose_chunk_shape(const Point& shape, std::span<const Box> blocks, size_t width);
+inline constexpr uint64_t kUsualChunkBytes = uint64_t{1} << 20;  // fits HDF5's default chunk cache
+
+// Chunks of up to `most_bytes`, which end where the blocks do if those allow it.
+Point choose_chunk_shape(const Point& shape, std::span<const Box> blocks, size_t width,
+                         uint64_t most_bytes = kUsualChunkBytes);
 
 // The part of a chunk that lies in the block of one rank, and that another rank codes.
 struct Piece {

@@ -84,6 +84,11 @@ struct Typed {
 
 inline constexpr int kNoRoot = -1;
 
+// The block codecs have no grid on which partial sums would add without error.
+constexpr Codec codec_for(Family family, Codec asked) {
+  return family == Family::reduce && is_block_codec(asked) ? Codec::huffman : asked;
+}
+
 struct Call {
   Family family = Family::gather;
   int root = kNoRoot;

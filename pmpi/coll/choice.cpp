@@ -38,6 +38,7 @@ struct Ballot {
   double off = 0;
   double on_device = 0;  // where a CUDA-aware MPI reaches it, and our GPU would not code it
   double against_huffman = 0;
+  double against_multilevel = 0;
 };
 
 Ballot fill_ballot(const Call& call) {
@@ -47,7 +48,8 @@ Ballot fill_ballot(const Call& call) {
     const Mode mode = call.mode_for(data);
     ballot.off = mode.off ? 1 : 0;
     if (mode.off || job.paused) return false;
-    const Coding coding = data.coding(mode, settings());
+    Coding coding = data.coding(mode, settings());
+    coding.codec = codec_for(call.family, coding.codec);
     // Sums are added on the host.
     const auto gpu =
         call.family == Family::reduce ? std::nullopt : policy::gpu_path(coding, data, false);
@@ -58,10 +60,11 @@ Ballot fill_ballot(const Call& call) {
     if (gpu)
       costs.codec_seconds_per_byte += costs.set_up_seconds / static_cast<double>(data.size());
     // A sum is coded again at every hop, so there speed counts for more.
-    const bool huffman =
-        call.family != Family::reduce && !gpu &&
-        policy::CodecChoice(costs).faster(coding, data, call.core()) == Codec::huffman;
-    ballot.against_huffman = huffman ? 0 : 1;
+    const bool choice = call.family != Family::reduce && !gpu && coding.codec == Codec::automatic;
+    const Codec codec =
+        choice ? policy::CodecChoice(costs).faster(coding, data, call.core()) : Codec::automatic;
+    ballot.against_huffman = codec == Codec::automatic ? 1 : 0;
+    ballot.against_multilevel = codec == Codec::multilevel ? 0 : 1;
     ballot.inverse_ratio = 1 / costs.ratio;
     ballot.codec_seconds_per_byte = costs.codec_seconds_per_byte;
     ballot.value_bits = 8.0 * static_cast<double>(width_of(coding.type));
@@ -84,7 +87,9 @@ void vote(const Call& call, Team::Verdict& verdict) {
   if (job.hosts.link.latency_seconds > 0)
     verdict.machine.latency_seconds = job.hosts.link.latency_seconds;
   if (ballot.inverse_ratio == 0) return;
-  verdict.huffman = ballot.against_huffman == 0;
+  verdict.codec = ballot.against_multilevel == 0 ? Codec::multilevel
+                  : ballot.against_huffman == 0  ? Codec::huffman
+                                                 : Codec::automatic;
   verdict.machine.ratio = 1 / ballot.inverse_ratio;
   verdict.machine.codec_bytes_per_second = 1 / ballot.codec_seconds_per_byte;
   verdict.machine.value_bits = ballot.value_bits;
@@ -98,7 +103,7 @@ std::variant<Algorithm, Skip> choose_by_cost(Call& call, Situation situation, ui
     vote(call, verdict);
   if (verdict.refusal) return *verdict.refusal;
   if (verdict.machine.ratio < 1.05) return Skip::did_not_shrink;
-  if (verdict.huffman) call.codec = Codec::huffman;
+  if (verdict.codec != Codec::automatic) call.codec = verdict.codec;
   situation.machine = verdict.machine;
   const AlgorithmEntry& entry = choose_algorithm(situation, settings().algorithm);
   if (policy::is_clearly_faster(entry.seconds(situation), plain_seconds(situation)))

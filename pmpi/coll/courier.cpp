@@ -18,7 +18,7 @@ std::optional<Skip> why_stored(const Mode& mode, bool within_host) {
 Coding coding_for(const Call& call, const UserBuffer& data, const Mode& mode) {
   Coding coding = data.coding(mode, settings());
   coding.mode.off = mode.off;  // even for bytes
-  coding.codec = call.codec;
+  coding.codec = codec_for(call.family, call.codec);
   coding.binary_step = call.family == Family::reduce;
   return coding;
 }

@@ -30,7 +30,7 @@ class Team {
   struct Verdict {
     uint64_t calls = 0;
     Machine machine;
-    bool huffman = false;
+    Codec codec = Codec::automatic;  // the slowest that all ranks found worth its time
     std::optional<report::Skip> refusal;
   };
 

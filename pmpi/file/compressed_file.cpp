@@ -4,12 +4,22 @@
 #include <array>
 #include <utility>
 
+#include "engine/codec_trial.h"
 #include "pmpi/file/errors.h"
 #include "pmpi/job.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi::file {
 namespace {
+
+// A trial codes a mebibyte twice, which only a longer write repays.
+Codec codec_for(const io::Write& write) {
+  constexpr uint64_t kShortestTried = 4 << 20;
+  constexpr double kAssumedBytesPerSecond = 200e6;
+  if (write.bytes < kShortestTried) return codec_for_storage(write.coding.codec);
+  return choose_stored_codec(write.coding, write.bytes, write.source,
+                             settings().storage_bytes_per_second.value_or(kAssumedBytesPerSecond));
+}
 
 using Use = io::SharedFile::Use;
 
@@ -140,10 +150,6 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
         .family = Family::file_write, .type = buffer.layout().content().type, .file = name_};
     const bool exact = is_guest() || settings().policy == Policy::estimate;
     write.coding = buffer.coding(exact ? Mode{} : settings().mode_for(traffic), settings());
-    // Device memory keeps `pack` where only that spares it the way through the host.
-    if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
-      write.coding.codec = codec_for_storage(write.coding.codec);
-    }
     write.memory = buffer.memory();
     write.coding.threads = settings().threads;
     if (write.coding.shape.empty() || (view_.grid().declared && !buffer.layout().grid().declared)) {
@@ -151,6 +157,10 @@ void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool c
     }
     write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
     write.placement = view_.placement(position);
+    // Device memory keeps `pack` where only that spares it the way through the host.
+    if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
+      write.coding.codec = codec_for(write);
+    }
   }
   if (collective && !is_guest()) {
     content().write_all(std::move(write));

@@ -11,10 +11,10 @@ namespace {
 constexpr size_t kFullBatch = 2 * kPieceBytes;
 
 // A piece costs about as much as coding a chunk, so small frames share one. A short message keeps
-// its batches short, or coding, sending and decoding would not overlap. Beside huffman's coding
+// its batches short, or coding, sending and decoding would not overlap. Beside a slower codec
 // a piece is cheap, and the link must not wait.
 size_t most_frames_for(Codec codec, uint64_t message_bytes) {
-  if (codec == Codec::huffman) return 1;
+  if (codec == Codec::huffman || is_block_codec(codec)) return 1;
   return std::clamp<uint64_t>(message_bytes / kChunkBytes / 4, 1, 4);
 }
 

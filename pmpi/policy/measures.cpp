@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/codec_trial.h"
 #include "engine/sample.h"
 #include "pmpi/job.h"
 #include "transports/buffer.h"
@@ -13,11 +14,11 @@ namespace {
 constexpr size_t kShortestTimed = 16 << 10;  // below it, fixed costs would pass for slow coding
 
 double& speed_of(const Coding& coding, Codec codec) {
-  static std::array<std::array<double, 8>, 8> seconds_per_byte{};
+  static std::array<std::array<double, 16>, kTypeCount> seconds_per_byte{};
   const Mode& mode = coding.mode;
   const size_t kind = mode.ratio > 0 ? 3 : mode.pwrel > 0 ? 2 : mode.lossy() ? 1 : 0;
-  return seconds_per_byte.at(
-      static_cast<size_t>(coding.type))[kind + (codec == Codec::huffman ? 4 : 0)];
+  const size_t row = static_cast<size_t>(std::max(codec, Codec::pack)) - 1;
+  return seconds_per_byte.at(static_cast<size_t>(coding.type)).at(4 * row + kind);
 }
 
 double& speed_of(const Coding& coding) { return speed_of(coding, coding.codec); }
@@ -74,6 +75,33 @@ double try_huffman(Coding coding, const UserBuffer& data) {
          static_cast<double>(huffman.totals().frame_bytes);
 }
 
+// Times multilevel, and returns how many times smaller than huffman's its frames are.
+double try_multilevel(Coding coding, const UserBuffer& data) {
+  const size_t bytes = std::min<uint64_t>(data.size(), kChunkBytes);
+  const uint64_t chunks = data.size() / bytes;
+  const uint64_t tried = std::clamp<uint64_t>(chunks / 4, 1, 4);
+  coding.codec = Codec::huffman;
+  Encoder huffman(coding, data.size());
+  coding.codec = Codec::multilevel;
+  Encoder multilevel(coding, data.size());
+  const Buffer scratch(bytes);
+  const Buffer frame(frame_capacity(bytes));
+  double best = 1;
+  for (uint64_t i = 0; i < tried; ++i) {
+    const Bytes chunk = data.view((2 * i + 1) * chunks / (2 * tried) * bytes, scratch.first(bytes));
+    huffman.encode(chunk, frame.from(0));
+    const double start = PMPI_Wtime();
+    multilevel.encode(chunk, frame.from(0));
+    best = std::min(best, PMPI_Wtime() - start);
+  }
+  // The very first call also pays for its memory.
+  const double seen = std::max(best, 1e-9) / static_cast<double>(bytes);
+  double& known = speed_of(coding);
+  known = known == 0 ? seen : std::min(known, seen);
+  return static_cast<double>(huffman.totals().frame_bytes) /
+         static_cast<double>(multilevel.totals().frame_bytes);
+}
+
 }  // namespace
 
 double known_codec_seconds_per_byte(const Coding& coding) {
@@ -105,7 +133,24 @@ Codec CodecChoice::faster(const Coding& coding, const UserBuffer& data, Core cor
     gain_ = try_huffman(coding, data);
   }
   const double seconds = speed_of(coding, Codec::huffman) * job.hosts.ranks_per_core;
-  return smaller_wins(pack_, gain_, seconds, bytes, core) ? Codec::huffman : Codec::automatic;
+  if (!smaller_wins(pack_, gain_, seconds, bytes, core)) return Codec::automatic;
+  const Costs huffman{pack_.link_seconds_per_byte, seconds, pack_.ratio * gain_};
+  return multilevel_wins(huffman, coding, data, core) ? Codec::multilevel : Codec::huffman;
+}
+
+bool CodecChoice::multilevel_wins(const Costs& huffman, const Coding& coding,
+                                  const UserBuffer& data, Core core) {
+  const auto bytes = static_cast<double>(data.size());
+  if (further_gain_ == 0) {
+    constexpr double kBestGain = 2;
+    if (!smaller_wins(huffman, kBestGain, 3 * huffman.codec_seconds_per_byte, bytes, core) ||
+        !multilevel_is_candidate(coding)) {
+      return false;
+    }
+    further_gain_ = try_multilevel(coding, data);
+  }
+  const double seconds = speed_of(coding, Codec::multilevel) * job.hosts.ranks_per_core;
+  return smaller_wins(huffman, further_gain_, seconds, bytes, core);
 }
 
 std::optional<GpuPath> gpu_path(const Coding& coding, const UserBuffer& data, bool same_host) {

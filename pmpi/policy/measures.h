@@ -14,22 +14,28 @@ void note_codec_time(const Coding& coding, uint64_t bytes, double seconds);
 
 double link_seconds_per_byte();
 
-// Chooses the codec for like messages, given pack's costs. It tries huffman at most once.
+// Chooses the codec for like messages, given pack's costs. It tries each other at most once.
 class CodecChoice {
  public:
   explicit CodecChoice(const Costs& pack = {}) : pack_(pack) {}
 
-  // The codec that is set, or under `auto` huffman if the link is slow enough.
+  // The codec that is set, or under `auto` huffman or multilevel if the link is slow enough.
   Codec faster(const Coding& coding, const UserBuffer& data, Core core);
 
   // Takes note of the ratio that a message reached.
   void follow(Codec used, double ratio) {
-    pack_.ratio = used == Codec::huffman && gain_ > 0 ? ratio / gain_ : ratio;
+    if (used == Codec::multilevel && further_gain_ > 0) ratio /= further_gain_;
+    const bool smaller = used == Codec::huffman || used == Codec::multilevel;
+    pack_.ratio = smaller && gain_ > 0 ? ratio / gain_ : ratio;
   }
 
  private:
+  bool multilevel_wins(const Costs& huffman, const Coding& coding, const UserBuffer& data,
+                       Core core);
+
   Costs pack_;
-  double gain_ = 0;  // of huffman's ratio over pack's, once it was tried
+  double gain_ = 0;          // of huffman's ratio over pack's, once it was tried
+  double further_gain_ = 0;  // likewise, of multilevel's over huffman's
 };
 
 // Nothing if the CPU would code `data`.

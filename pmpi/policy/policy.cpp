@@ -52,18 +52,30 @@ std::optional<Plan> skip(Skip reason, const UserBuffer& data) {
   return std::nullopt;
 }
 
+// Whether the CPU would code in vain. Within a host only a GPU can win, by sparing the values that
+// would be staged their way over PCIe.
+std::optional<Skip> why_only_on_gpu(const UserBuffer& data, bool same_host) {
+  if (same_host) return Skip::same_host;
+  // The CPU would first have to fetch what a CUDA-aware MPI sends from where it lies.
+  if (!job.stages && data.on_device()) return Skip::not_accelerated;
+  return std::nullopt;
+}
+
 std::optional<Plan> plan_by_cost(Family family, const Mode& mode, const UserBuffer& data,
                                  int job_rank, Core core, History& history) {
   if (history.rest.left > 0) {
     --history.rest.left;
     return skip(history.rest.reason, data);
   }
-  Plan plan{family, data.coding(mode, settings()), &history};
   const bool same_host = job.hosts.is_neighbour(job_rank);
-  plan.gpu = gpu_path(plan.coding, data, same_host);
-  // The CPU would first have to fetch what a CUDA-aware MPI sends from where it lies.
-  if (!plan.gpu && (same_host || (!job.stages && data.on_device()))) {
-    history.rest = {kLongestRest, same_host ? Skip::same_host : Skip::not_accelerated};
+  const bool staged = job.stages && job.frames_possible && data.on_device();
+  Plan plan{family, {}, &history};
+  if (!same_host || staged) {  // else the range, which `rel` needs, would be found in vain
+    plan.coding = data.coding(mode, settings());
+    plan.gpu = gpu_path(plan.coding, data, same_host);
+  }
+  if (const auto reason = plan.gpu ? std::nullopt : why_only_on_gpu(data, same_host)) {
+    history.rest = {kLongestRest, *reason};
     return skip(history.rest.reason, data);
   }
   // A sample waits for memory at every run, which only a very long message does not notice.
@@ -91,12 +103,7 @@ Decision decide(Family family, const Mode& mode, const UserBuffer& data, int job
   }
   if (mode.off) return {skip(Skip::mode_off, data)};
   if (settings().policy == Policy::always) return {Plan{family, data.coding(mode, settings())}};
-  const bool staged = job.stages && job.frames_possible && data.on_device();
   History& history = history_of(family, mode, data, job_rank);
-  if (job.hosts.is_neighbour(job_rank) && !staged) {
-    history.rest = {kLongestRest, Skip::same_host};
-    return {skip(Skip::same_host, data), &history.rest};
-  }
   return {plan_by_cost(family, mode, data, job_rank, core, history), &history.rest};
 }
 

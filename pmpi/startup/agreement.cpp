@@ -6,6 +6,7 @@
 
 #include "config/error.h"
 #include "engine/fpga_device.h"
+#include "engine/zfp/library.h"
 #include "pmpi/job.h"
 
 namespace sluice::pmpi {
@@ -40,6 +41,7 @@ RankSettings read_rank_settings() {
     LoadedSettings loaded = load_settings();
     FpgaDevice::configure(loaded.settings);
     find_device(loaded.settings.device);
+    if (loaded.settings.codec == Codec::zfp) zfp::require_library();
     return {std::move(loaded), {}};
   } catch (const Error& error) {
     return {{}, error.what()};

@@ -40,6 +40,8 @@ endforeach()
 file_test(lossy openmpi 3 file_calls 0.01 SLUICE_FILE_MODE=abs:0.01)
 file_test(lossless-romio openmpi 2 file_calls 0 OMPI_MCA_io=^ompio)
 file_test(lossy mpich 2 file_calls 0.01 SLUICE_FILE_MODE=abs:0.01)
+file_test(multilevel openmpi 3 file_calls 0.01 SLUICE_FILE_MODE=abs:0.01 SLUICE_CODEC=multilevel)
+file_test(zfp mpich 2 file_calls 0.01 SLUICE_FILE_MODE=abs:0.01 SLUICE_CODEC=zfp)
 file_test(faults openmpi 3 file_faults "")
 file_test(faults mpich 1 file_faults "")
 

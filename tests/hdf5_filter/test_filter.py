@@ -1,5 +1,6 @@
 """The filter plugin, under h5py and the stock tools of HDF5 and netCDF."""
 
+import itertools
 import json
 import os
 import shlex
@@ -16,6 +17,7 @@ import numpy as np
 FILTER = 45100
 ABS = (1, 0, 1, 1, 2)  # abs:0.01
 REL = (1, 0, 2, 1, 3)  # rel:0.001
+BLOCK_CODECS = ("multilevel", "zfp")
 SAMPLE = Path(__file__).parent / "samples" / "version1.h5"
 
 
@@ -63,7 +65,7 @@ class Case(unittest.TestCase):
 class Values(Case):
     def test_floats_of_each_width_order_and_codec(self):
         for dtype in ("<f2", ">f2", "<f4", ">f4", "<f8", ">f8"):
-            for codec in (1, 2):
+            for codec in (1, 2, 3, 4):
                 with self.subTest(dtype=dtype, codec=codec):
                     data = (field("f8") - 290).astype(dtype)
                     lossy = self.store(data, (1, codec, 1, 1, 2))
@@ -144,21 +146,37 @@ class Values(Case):
             "rel:0.001": lambda part: 0.001 * np.ptp(part),
             "ratio:12,abs:0.126": lambda part: 0.126,
         }
-        for mode, limit in limits.items():
-            values = values_for("--mode", mode)
+        for (mode, limit), codec in itertools.product(limits.items(), ("auto", *BLOCK_CODECS)):
+            values = values_for("--mode", mode, "--codec", codec)
             stored = self.store(None, values, chunks=data.shape, shape=data.shape, dtype="f8")
             for end in range(1, len(data) + 1):
                 stored[end - 1] = data[end - 1]
                 moved = np.abs(stored[:end] - data[:end])
-                self.assertTrue((moved <= limit(data[:end])).all(), (mode, end))
+                self.assertTrue((moved <= limit(data[:end])).all(), (mode, codec, end))
             self.assertGreater(ratio(stored), 3)
+
+    def test_a_chunk_is_one_block_and_keeps_its_bound_when_changed(self):
+        z, y, x = np.indices((40, 60, 70))
+        data = (9 * np.sin(x / 11 + z / 9) * np.cos(y / 13)).astype("f4")
+        data[30:, 50:] = 0  # the dataset's fill value
+        for number, codec in enumerate(BLOCK_CODECS, 3):
+            values = values_for("--mode", "abs:0.02", "--codec", codec)
+            stored = self.store(data, values, chunks=data.shape)
+            frame = stored.id.read_direct_chunk((0, 0, 0))[1][32:64]
+            self.assertEqual(frame[3], number)
+            self.assertIn(struct.pack("<I", data.nbytes), frame)
+            self.assertGreater(ratio(stored), 5)
+            for plane in range(0, 12, 2):
+                stored[plane] = data[plane] = data[plane] + 1.3
+                self.assertTrue(0 < error(stored[:], data) <= 0.02)
+            self.assertFalse(stored[30:, 50:].any())
 
 
 class Faults(Case):
     def test_bad_parameters_are_named(self):
         for values, words in (
             ((2, 0), "version 2"),
-            ((1, 3), "3 is no codec"),
+            ((1, 5), "5 is no codec"),
             ((1, 0, 1, 1), "fewer than three"),
             ((1, 0, 9, 1, 1), "9 begins no entry"),
             ((1, 0, 1, 1, 1, 1, 1, 2), "abs is given twice"),

@@ -112,6 +112,19 @@ class WriterTest(unittest.TestCase):
         with h5py.File(self.path) as file:
             self.assertEqual(file["t"].id.get_storage_size(), totals["written"])
 
+    def test_block_codecs_get_large_chunks(self):
+        whole = smooth((80, 96, 256))
+        for codec in ("multilevel", "zfp"):
+            self.writer.add(codec, whole, "abs:0.05", slab(0, 20, 40, 60, 80))
+            self.writer.call("set_codec", codec, codec)
+        self.write()
+        with h5py.File(self.path) as file:
+            for number, codec in enumerate(("multilevel", "zfp"), 3):
+                self.assertTrue(0 < self.error(codec, whole) <= 0.05)
+                self.assertEqual(file[codec].chunks, (20, 96, 256))
+                self.assertEqual(file[codec].id.read_direct_chunk((0, 0, 0))[1][35], number)
+                self.assertLess(file[codec].id.get_storage_size(), whole.nbytes / 5)
+
     def test_any_decomposition_is_exact(self):
         dice = np.random.default_rng(7)
         fields = {}

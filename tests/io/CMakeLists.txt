@@ -1,4 +1,4 @@
-add_executable(io_test serial_test.cpp shared_file_test.cpp write_planner_test.cpp)
+add_executable(io_test blocks_test.cpp serial_test.cpp shared_file_test.cpp write_planner_test.cpp)
 target_link_libraries(io_test PRIVATE sluice_io GTest::gtest_main)
 target_compile_definitions(io_test PRIVATE SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}/samples")
 set_target_properties(io_test PROPERTIES UNITY_BUILD ON)

@@ -63,6 +63,9 @@ pmpi_test(collectives-ring     openmpi 5  abs:1e-3 16k ${collectives} SLUICE_ALG
 pmpi_test(collectives-tree     openmpi 8  abs:1e-3 0   ${collectives}:GatherAndScatter.*
           SLUICE_ALGORITHM=tree ${lossy_bcast} --seed=4 --repeats=1 --largest-kib=600)
 pmpi_test(collectives-many     openmpi 32 abs:1e-3 16k Collectives.*:Sums.Keep*:Sums.Carry*)
+pmpi_test(multilevel openmpi 3 abs:1e-3 16k ${calls}:${collectives} SLUICE_CODEC=multilevel
+          SLUICE_ALGORITHM=tree ${lossy_bcast} --seed=9 --rounds=20 --types=8 --repeats=1
+          --largest-kib=600)
 
 # With the progress thread, on all ranks and on some.
 if(TARGET sluice_ucx)

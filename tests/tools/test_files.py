@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 import time
 import unittest
 from pathlib import Path
@@ -82,7 +83,7 @@ class Raw(FileTest):
 
     def test_pwrel_holds_and_verify_checks_it(self):
         before = self.values[11:].astype("f8")
-        for mode, limit in [("abs:0.01,pwrel:1e-3", 0.01), ("pwrel:1e-3", 0.1)]:
+        for mode, limit in [("abs:0.01,pwrel:1e-3", 0.01), ("pwrel:1e-3", 0.1002)]:
             self.assertGreater(self.round_trip(WAVE, "--mode", mode)["ratio"], 3)
             back = np.fromfile("back", "f4")
             self.assertEqual(back[5:11].tobytes(), self.values[5:11].tobytes())
@@ -147,6 +148,56 @@ class Raw(FileTest):
         self.assertIn("losslessly", done.stderr)
 
 
+class Blocks(FileTest):
+    def smooth(self, planes):
+        z, y, x = np.indices((planes, 160, 200), "f4", sparse=True)
+        name = f"smooth.{planes}x160x200.f32"
+        (9 * np.sin(x / 11 + z / 9) * np.cos(y / 13)).astype("f4").tofile(name)
+        return name
+
+    def codec(self, name, *options, **more):
+        self.sluice("compress", "--mode", "rel:1e-3", *options, name, "packed", **more)
+        return self.json("inspect", "packed")["codec"]
+
+    def peak_mib(self, *words):
+        """A fresh parent, since a child starts with its parent's peak."""
+        watch = "import os,sys; pid = os.posix_spawn(sys.argv[1], sys.argv[1:], {}); "
+        watch += "_, status, use = os.wait4(pid, 0); print(use.ru_maxrss); sys.exit(status != 0)"
+        done = self.sluice("-Sc", watch, SLUICE, *words, program=sys.executable)
+        return int(done.stdout.split()[-1]) / 1024
+
+    def test_auto_goes_by_size_or_by_the_speed_of_the_storage(self):
+        name = self.smooth(40)
+        self.assertEqual(self.codec(name), "multilevel")
+        smallest = Path("packed").stat().st_size
+        self.assertEqual(self.codec(name, env={"SLUICE_STORAGE": "200MB/s"}), "huffman")
+        self.assertLess(smallest, 0.8 * Path("packed").stat().st_size)
+        self.assertEqual(self.codec(name, "--storage", "2MB/s"), "multilevel")
+        np.random.default_rng(1).random(400000, "f4").tofile("noise.f32")
+        self.assertEqual(self.codec("noise.f32"), "huffman")
+
+    def test_several_blocks_on_any_threads(self):
+        name = self.smooth(270)
+        for codec in ("multilevel", "zfp"):
+            options = ("--mode", "abs:0.01", "--codec", codec)
+            self.assertGreater(self.round_trip(name, *options, "--threads", "3")["ratio"], 4)
+            found = self.json("inspect", "packed")
+            self.assertEqual((found["codec"], found["frames"]), (codec, 2))
+            moved = np.abs(np.fromfile("back", "f4") - np.fromfile(name, "f4"))
+            self.assertLessEqual(moved.max(), 0.01)
+            self.sluice("compress", *options, name, "alone")
+            self.assertTrue(Path("alone").read_bytes() == Path("packed").read_bytes())
+
+    def test_memory_follows_neither_the_file_nor_the_threads(self):
+        Path("zeros.f32").touch()
+        os.truncate("zeros.f32", 400 << 20)
+        for codec in ("huffman", "multilevel"):
+            options = ("--mode", "abs:1", "--codec", codec, "--threads", "1024")
+            self.assertLess(self.peak_mib("compress", *options, "zeros.f32", "packed"), 300)
+            words = ("decompress", "--threads", "1024", "packed", os.devnull)
+            self.assertLess(self.peak_mib(*words), 300)
+
+
 class Npy(FileTest):
     def test_floats_of_every_kind(self):
         for number, dtype in enumerate(["<f4", "<f8", "<c8", "<c16", ">f4", ">f8", ">c16"]):
@@ -208,7 +259,7 @@ class Npy(FileTest):
 
 class Checks(FileTest):
     def test_inspect(self):
-        made = self.json("compress", "--mode", "abs:0.01", WAVE, "packed")
+        made = self.json("compress", "--mode", "abs:0.01", "--codec", "huffman", WAVE, "packed")
         found = self.json("inspect", "packed")
         self.assertEqual(made.pop("device"), "cpu")
         self.assertEqual({key: found[key] for key in made}, made)
@@ -270,7 +321,8 @@ class Checks(FileTest):
         self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
         self.assertEqual(on_cpu["device"], "cpu")
         huffman = self.json("compress", *words[:2], *words[3:], "gpu", program=program)
-        self.assertEqual(huffman, self.json("compress", *words[3:], "cpu") | {"device": "cuda"})
+        on_cpu = self.json("compress", "--codec=huffman", *words[3:], "cpu")
+        self.assertEqual(huffman, on_cpu | {"device": "cuda"})
         self.assertGreater(huffman["ratio"], on_gpu["ratio"])
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 

@@ -229,6 +229,14 @@ class Datatypes(Case):
                 with self.subTest(call=call, datatype=datatype):
                     self.assertLess(self.wire_bytes(call, datatype, codec), flat / 3)
 
+    def test_block_codecs_carry_messages_and_files(self):
+        for call in ("send", "bcast", "view"):
+            with self.subTest(call=call):
+                codecs = ("pack", "multilevel", "zfp")
+                sizes = [self.wire_bytes(call, "darray", codec) for codec in codecs]
+                self.assertEqual(len(set(sizes)), 3)
+                self.assertLess(max(sizes), self.report()["raw_bytes"] / 2)
+
     def test_halves_are_rounded(self):
         error = float(self.job(ARRAYS, "halves", "send", mode="abs:8").stdout)
         if error < 0:
