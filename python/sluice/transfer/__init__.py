@@ -1,0 +1,1 @@
+"""Packs, moves and unpacks a folder between sites, all three at once."""

@@ -1,0 +1,82 @@
+"""Workers that are child processes: here, behind a command such as srun, or behind ssh."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from sluice.errors import SluiceError
+from sluice.transfer.launcher import WORKER_MODULE, Job, Launcher
+
+_GRACE_SECONDS = 3.0
+_LAST_WORDS_BYTES = 2000
+
+
+class ProcessJob(Job):
+    """A child in a process group of its own. Its input closes when the transfer dies."""
+
+    def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None):
+        self._name = command[0]
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the job)
+        try:
+            self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=self._output,
+                stderr=subprocess.STDOUT,
+                env=environment,
+                start_new_session=True,
+            )
+        except OSError as error:
+            raise SluiceError(f"cannot start {self._name}: {error.strerror}") from error
+
+    def ending(self) -> str | None:
+        status = self._process.poll()
+        if status is None:
+            return None
+        size = os.fstat(self._output.fileno()).st_size
+        tail = os.pread(self._output.fileno(), _LAST_WORDS_BYTES, max(0, size - _LAST_WORDS_BYTES))
+        how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
+        return f"{self._name} {how}: {tail.decode(errors='replace').strip()}".removesuffix(": ")
+
+    def cancel(self) -> None:
+        if self._process.stdin:
+            self._process.stdin.close()
+        for number in (signal.SIGTERM, signal.SIGKILL):
+            if self._process.poll() is None:
+                os.killpg(self._process.pid, number)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    self._process.wait(_GRACE_SECONDS)
+
+
+class CommandLauncher(Launcher):
+    """Starts the worker on this machine, or behind `command`, such as ("srun", "-n", "32")."""
+
+    def __init__(self, command: Sequence[str] = ()):
+        self._command = list(command)
+        self.may_queue = bool(command)
+
+    def start(self, arguments: Sequence[str]) -> Job:
+        paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
+        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+        worker = [sys.executable, "-m", WORKER_MODULE, *arguments]
+        return ProcessJob([*self._command, *worker], environment)
+
+
+class SshLauncher(Launcher):
+    """Starts the worker through `ssh`, a whole command up to and including the host."""
+
+    def __init__(self, ssh: Sequence[str], python: str = "python3", command: Sequence[str] = ()):
+        self._ssh = list(ssh)
+        self._worker = [*command, python, "-m", WORKER_MODULE]
+        self.may_queue = bool(command)
+
+    def start(self, arguments: Sequence[str]) -> Job:
+        return ProcessJob([*self._ssh, shlex.join([*self._worker, *arguments])])
