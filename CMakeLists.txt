@@ -22,6 +22,7 @@ add_subdirectory(io)
 add_subdirectory(pmpi)
 add_subdirectory(hdf5)
 add_subdirectory(tools)
+add_subdirectory(python)
 add_subdirectory(osu-bench)
 add_subdirectory(examples)
 

@@ -1,0 +1,45 @@
+"""Where the floating-point arrays lie in each kind of file."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import BinaryIO
+
+from sluice.folder.formats import npy, raw
+from sluice.folder.formats.variable import MalformedError, Variable
+
+__all__ = ["Variable", "find_variables"]
+
+
+def find_variables(path: Path) -> list[Variable]:
+    """The arrays of a regular file. They are not empty, lie within it, and do not overlap.
+
+    A file of no known kind, or a malformed one, has none. Raises OSError if it cannot be read.
+    """
+    with path.open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        try:
+            found = [each for each in _reader(file)(path, file, size) if each.nbytes]
+        except MalformedError:
+            return []
+    return found if _lie_apart(found, size) else []
+
+
+def _reader(file: BinaryIO) -> Callable[[Path, BinaryIO, int], list[Variable]]:
+    start = file.read(8)
+    file.seek(0)
+    if start.startswith(npy.SIGNATURE):
+        return npy.variables
+    return raw.variables
+
+
+def _lie_apart(variables: list[Variable], size: int) -> bool:
+    # First, since a damaged header may claim any number of records.
+    if sum(each.nbytes for each in variables if not each.chunk_shape) > size:
+        return False
+    end = 0
+    for offset, length in sorted(extent for each in variables for extent in each.extents()):
+        if offset < end:
+            return False
+        end = offset + length
+    return end <= size
