@@ -14,7 +14,7 @@ set(huffman_steering
   huffman/lists.cpp huffman/word_buffer.cpp)
 set(multilevel_steering
   multilevel/codec.cpp multilevel/head.cpp multilevel/model.cpp multilevel/planner.cpp
-  multilevel/workspace.cpp)
+  multilevel/for_gpu.cpp multilevel/workspace.cpp)
 set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zfp/plan.cpp
   zfp/segment.cpp)
 add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}

@@ -11,6 +11,9 @@
 
 namespace sluice {
 
+namespace multilevel {
+class GpuCodec;
+}
 namespace zfp {
 struct GpuRun;
 struct GpuProgress;
@@ -101,13 +104,15 @@ class Gpu {
   [[nodiscard]] virtual zfp::GpuProgress decode(const zfp::GpuRun& run, Source frames,
                                                 Target values, AfterStream after) const = 0;
 
+  [[nodiscard]] virtual const multilevel::GpuCodec& multilevel() const = 0;
+
  protected:
   Gpu() = default;
   ~Gpu() = default;
 };
 
 // The plugin's one export. Its number changes whenever this file does.
-inline constexpr const char* kGpuEntry = "sluice_gpu_4";
+inline constexpr const char* kGpuEntry = "sluice_gpu_5";
 using GpuEntry = const Gpu*();
 
 }  // namespace sluice

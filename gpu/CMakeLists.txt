@@ -1,7 +1,9 @@
 # The host's half of the plugin needs no CUDA; the tests put it on an emulated GPU.
 add_library(sluice_gpu_host OBJECT EXCLUDE_FROM_ALL context.cpp nearest.cpp pipeline.cpp plugin.cpp
-  batch_model.cpp huffman/launch_decoder.cpp huffman/launch_encoder.cpp zfp/runs.cpp)
-set_target_properties(sluice_gpu_host PROPERTIES UNITY_BUILD ON)
+  batch_model.cpp huffman/launch_decoder.cpp huffman/launch_encoder.cpp zfp/runs.cpp
+  multilevel/decoder.cpp multilevel/encoder.cpp multilevel/launch.cpp
+  ../engine/multilevel/head.cpp ../engine/multilevel/model.cpp)
+set_target_properties(sluice_gpu_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(sluice_gpu_host PUBLIC PkgConfig::hwloc)
 
 option(SLUICE_CUDA "Build the CUDA plugin if nvcc is found" ON)
@@ -27,7 +29,7 @@ set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
 message(STATUS "CUDA plugin: CUDA ${CUDAToolkit_VERSION}")
 
-add_library(sluice_cuda MODULE cuda.cu huffman/encoder.cu zfp/kernels.cu)
+add_library(sluice_cuda MODULE cuda.cu huffman/encoder.cu multilevel/kernels.cu zfp/kernels.cu)
 set_target_properties(sluice_cuda PROPERTIES OUTPUT_NAME sluice-cuda CUDA_STANDARD 20
   CUDA_RUNTIME_LIBRARY Static)
 # Fused multiply-add would change the planner's choices.

@@ -51,6 +51,10 @@ struct ZfpRooms {
   Room findings, reports{true};
 };
 
+struct MultilevelRooms {
+  Room work, frames, mail{true};
+};
+
 struct Context {
   explicit Context(int index);
 
@@ -72,6 +76,7 @@ struct Context {
   Room outcome{true}, host_starts{true}, host_frames{true};
   HuffmanRooms huffman_encoder;
   ZfpRooms zfp;
+  MultilevelRooms multilevel;
   std::array<Stage, 2> stages;
   Event caller;
   Stopwatch stopwatch;

@@ -61,6 +61,7 @@ SLUICE_GPU void flip_at_once(u32* word, u32 bits) { atomicXor(word, bits); }
 SLUICE_GPU void raise_at_once(u64* largest, u64 value) {
   atomicMax(reinterpret_cast<unsigned long long*>(largest), value);
 }
+SLUICE_GPU void add_at_once(u32* sum, u32 value) { atomicAdd(sum, value); }
 SLUICE_GPU void pause() { __nanosleep(40); }
 SLUICE_GPU void prefetch(const void* at) { asm volatile("prefetch.global.L2 [%0];" : : "l"(at)); }
 
@@ -136,6 +137,7 @@ inline void flip_at_once(u32* word, u32 bits) { *word ^= bits; }
 inline void raise_at_once(u64* largest, u64 value) {
   if (value > *largest) *largest = value;
 }
+inline void add_at_once(u32* sum, u32 value) { *sum += value; }
 // Blocks run one after the other here, so what is not there yet will never come.
 inline void pause() { emulation::deadlock(); }
 inline void prefetch(const void* /*at*/) {}

@@ -1,5 +1,6 @@
 // libsluice-cuda.so: gives each call the right GPU and a context on it.
 #include "config/error.h"
+#include "gpu/multilevel/codec.h"
 #include "gpu/nearest.h"
 #include "gpu/pipeline.h"
 #include "gpu/zfp/runs.h"
@@ -18,6 +19,26 @@ int gpu_for(Place first, Place second = {}) {
 }
 
 Lease lease_for(const GpuChunk& chunk) { return {gpu_for(chunk.values.place), chunk.after}; }
+
+class Multilevel final : public multilevel::GpuCodec {
+ public:
+  void gather(const GpuChunk& block, std::span<const uint32_t> positions,
+              MutableBytes values) const override {
+    ml::gather(*lease_for(block), block, positions, values);
+  }
+
+  void encode(const multilevel::GpuBlocks& blocks, AfterStream after) const override {
+    if (blocks.values.empty()) return;
+    ml::encode(*Lease(gpu_for(blocks.values[0].place), after), blocks);
+  }
+
+  [[nodiscard]] bool decode(Type type, std::span<multilevel::GpuFrame> frames,
+                            AfterStream after) const override {
+    if (frames.empty()) return true;
+    const int gpu = gpu_for(frames[0].values.place, frames[0].frame.place);
+    return ml::decode(*Lease(gpu, after), type, frames);
+  }
+};
 
 class Plugin final : public Gpu {
  public:
@@ -93,12 +114,17 @@ class Plugin final : public Gpu {
     return gpu::decode(Lease(gpu_for(values.place, frames.place), after).for_kernels(), frames,
                        values, unproven);
   }
+
+  [[nodiscard]] const multilevel::GpuCodec& multilevel() const override {
+    static const Multilevel codec;
+    return codec;
+  }
 };
 
 }  // namespace
 }  // namespace sluice::gpu
 
-extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_4() {
+extern "C" [[gnu::visibility("default")]] const sluice::Gpu* sluice_gpu_5() {
   static const sluice::gpu::Plugin plugin;
   return &plugin;
 }

@@ -67,7 +67,8 @@ struct History {
   constexpr void see(int32_t code) {
     after_mark = code >= kFirstMark;
     if (after_mark) return;
-    const uint32_t size = std::min<uint32_t>(code < 0 ? -code : code, kLargest);
+    // A copy, since a GPU cannot follow a reference to the constant.
+    const uint32_t size = std::min<uint32_t>(code < 0 ? -code : code, uint32_t{kLargest});
     fast += (size << 10) - ((fast + 3) >> 2);
     slow += (size << 7) - ((slow + 31) >> 5);
   }

@@ -3,7 +3,7 @@
 set(emulated ${PROJECT_BINARY_DIR}/tests/emulated-gpu)
 
 add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp huffman_encode_test.cpp
-  batch_model_test.cpp
+  batch_model_test.cpp multilevel_test.cpp
   ${PROJECT_SOURCE_DIR}/gpu/batch_model.cpp
   ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
 set_target_properties(gpu_test PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${emulated})
@@ -65,4 +65,10 @@ if(TARGET sluice_cuda)
   target_link_libraries(cuda_program_test PRIVATE sluice_c CUDA::cudart_static GTest::gtest_main)
   add_dependencies(cuda_program_test sluice_cuda)
   gtest_discover_tests(cuda_program_test)
+
+  # Where a constexpr function of the engine needs the host, nvcc puts a trap without a warning.
+  add_test(NAME gpu.multilevel-has-no-traps COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20
+    --expt-relaxed-constexpr -arch=compute_80 -ptx -o /dev/stdout -I${PROJECT_SOURCE_DIR}
+    ${PROJECT_SOURCE_DIR}/gpu/multilevel/kernels.cu)
+  set_tests_properties(gpu.multilevel-has-no-traps PROPERTIES FAIL_REGULAR_EXPRESSION "trap[^_a-z]")
 endif()

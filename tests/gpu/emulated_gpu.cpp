@@ -11,6 +11,7 @@
 #include "config/error.h"
 #include "gpu/huffman/encode.h"
 #include "gpu/kernels.h"
+#include "gpu/multilevel/kernels.h"
 #include "gpu/zfp/kernels.h"
 #include "tests/gpu/warps.h"
 
@@ -147,6 +148,7 @@ SLUICE_FOR_EACH_JOB(SLUICE_INSTANTIATE)
 SLUICE_ZFP_LAUNCHES
 SLUICE_INSTANTIATE(LessonJob)
 SLUICE_INSTANTIATE(HuffmanEncodeJob)
+SLUICE_FOR_EACH_MULTILEVEL_JOB(SLUICE_INSTANTIATE_LAUNCH)
 
 // Answers what place_of() asks: the kind of memory, its address on the device, and the GPU.
 extern "C" [[gnu::visibility("default")]] int cuPointerGetAttributes(unsigned /*count*/,
