@@ -7,6 +7,7 @@
 #include "engine/block_sample.h"
 #include "engine/buffers.h"
 #include "engine/multilevel/codec.h"
+#include "engine/multilevel/for_gpu.h"
 #include "engine/shape_search.h"
 #include "engine/size_estimate.h"
 #include "engine/verification.h"
@@ -37,9 +38,14 @@ bool is_one_chunk(Bytes block) { return block.size() <= kChunkBytes; }
 double largest_size(const Coding& coding, Bytes block) {
   const Range range = range_of_buffer(block, {.type = coding.type,
                                               .fill = coding.fill,
-                                              .device = DeviceKind::cpu,
+                                              .device = DeviceKind::automatic,
                                               .threads = coding.threads});
   return std::max({-range.min, range.max, 0.0});
+}
+
+double least_likely_size(const Coding& coding, Bytes block) {
+  const SizeEstimate estimate = glance_at_size(coding, block);
+  return static_cast<double>(estimate.bytes) * (1 - std::min(2 * estimate.error, 0.25));
 }
 
 // What the header can promise for a block, when `absolute` may be 0 for none.
@@ -114,9 +120,7 @@ Coding BlockEncoder::for_huffman(const Mode& mode) const {
 }
 
 bool BlockEncoder::huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const {
-  const SizeEstimate estimate = glance_at_size(for_huffman(mode), block);
-  const double doubt = std::min(2 * estimate.error, 0.25);
-  return static_cast<double>(estimate.bytes) * (1 - doubt) < static_cast<double>(bytes);
+  return least_likely_size(for_huffman(mode), block) < static_cast<double>(bytes);
 }
 
 multilevel::Bounds BlockEncoder::bounds_with(double absolute) const {
@@ -282,8 +286,88 @@ size_t BlockEncoder::zfp_on_gpu(Source values, Target frames, AfterStream after)
   return made.frame_bytes;
 }
 
+// The next blocks that have one shape. A search for it needs the first of them on the host.
+std::vector<Source> BlockEncoder::blocks_for_gpu(Source values, AfterStream after) {
+  std::vector<Source> blocks;
+  for (uint64_t left = message_bytes_ - totals_.raw_bytes; blocks.size() < most_gpu_blocks_;) {
+    const size_t bytes = chunk_bytes_for(coding_, left);
+    if (bytes <= kSmallPayload || bytes > values.bytes.size()) break;
+    blocks.push_back({values.bytes.first(bytes), values.place});
+    values.bytes = values.bytes.subspan(bytes);
+    left -= bytes;
+  }
+  if (blocks.empty() || shape_.size() > 1) return blocks;
+  const bool fetches = values.place.on_device() && coding_.shape.size() < 2;
+  std::vector<std::byte> fetched(fetches ? blocks[0].bytes.size() : 0);
+  if (fetches) copy_buffer(blocks[0].bytes, fetched, after);
+  shape_ = shape_for_blocks(coding_, message_bytes_, fetches ? fetched : blocks[0].bytes);
+  if (shape_.size() < 2) blocks.resize(1);
+  return blocks;
+}
+
+// Whether code_nested() would succeed, or may, as a GPU finds. Spoils `room`.
+bool BlockEncoder::huffman_fits(Bytes block, MutableBytes room, AfterStream after) const {
+  if (is_one_chunk(block)) return true;
+  Coding coding = for_huffman(coding_.mode);
+  coding.device = coding_.device;
+  try {
+    BufferEncoder(coding, block, after).encode(room);
+    return true;
+  } catch (const Error& error) {
+    if (error.cause() != Cause::no_space) throw;
+    return false;
+  }
+}
+
+// Chooses as code_multilevel() does, and stops at the first block that is not plain multilevel.
+size_t BlockEncoder::multilevel_on_gpu(Source values, Target frames, AfterStream after) {
+  const std::vector<Source> blocks = blocks_for_gpu(values, after);
+  if (blocks.empty()) return 0;
+  const double absolute = absolute_bound(coding_.mode, coding_.range);
+  std::vector<double> huffman_sizes(blocks.size());
+  std::vector<double> bounds(blocks.size());
+  const auto study = [&](size_t i) {
+    huffman_sizes[i] = least_likely_size(for_huffman(coding_.mode), blocks[i].bytes);
+    bounds[i] = bound_of_block(coding_, absolute, blocks[i].bytes);
+  };
+  EncodeTotals made;
+  size_t taken = 0;
+  const auto slot = [&](size_t i, size_t bytes) -> multilevel::GpuSlot {
+    const Bytes block = blocks[i].bytes;
+    const MutableBytes rest = frames.bytes.subspan(made.frame_bytes);
+    const size_t frame_bytes = round_up(kFrameHeaderBytes + bytes, kFrameAlignment);
+    if (taken < i || bytes < kSmallPayload || frame_bytes > rest.size() ||
+        round_up(bytes, kFrameAlignment) >= round_up(block.size(), kFrameAlignment) ||
+        (huffman_sizes[i] < static_cast<double>(bytes) &&
+         huffman_fits(block, rest.first(bytes), after))) {
+      return {};
+    }
+    ++taken;
+    made += {block.size(), frame_bytes, bounds[i]};
+    const FrameInfo info{coding_.type, coding_.codec,     false, block.size(), frame_bytes,
+                         bounds[i],    coding_.mode.pwrel};
+    return {{rest.first(frame_bytes), frames.place}, header_bytes({info, coding_.checksum})};
+  };
+  if (!multilevel::encode_on_gpu(
+          {coding_.type, bounds_with(absolute), coding_.checksum, blocks, {}, slot}, shape_, study,
+          coding_.threads, after)) {
+    gpu_from_ = UINT64_MAX;
+    return 0;
+  }
+  made.offloaded[DeviceKind::cuda] = made.raw_bytes;
+  count(made);
+  const bool refused = taken < blocks.size();
+  if (refused) gpu_from_ = totals_.raw_bytes + 1;
+  most_gpu_blocks_ = refused ? 1 : std::max(most_gpu_blocks_, 2 * taken);
+  return made.frame_bytes;
+}
+
 size_t BlockEncoder::encode_on_gpu(Source values, Target frames, AfterStream after) {
-  if (totals_.raw_bytes < gpu_from_ || coding_.codec != Codec::zfp) return 0;
+  if (totals_.raw_bytes < gpu_from_) return 0;
+  if (coding_.codec == Codec::multilevel) {
+    const bool suits = coding_.device == DeviceKind::cuda && !rate_ && !coding_.verify;
+    return suits ? multilevel_on_gpu(values, frames, after) : 0;
+  }
   return zfp::wants_gpu(coding_.device) ? zfp_on_gpu(values, frames, after) : 0;
 }
 

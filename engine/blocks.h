@@ -47,6 +47,9 @@ class BlockEncoder {
   std::optional<Payload> fill_budget(size_t most, Bytes block, MutableBytes room);
   [[nodiscard]] double guess_bound(BoundSearch search, Bytes block) const;
   size_t zfp_on_gpu(Source values, Target frames, AfterStream after);
+  size_t multilevel_on_gpu(Source values, Target frames, AfterStream after);
+  std::vector<Source> blocks_for_gpu(Source values, AfterStream after);
+  [[nodiscard]] bool huffman_fits(Bytes block, MutableBytes room, AfterStream after) const;
   void count(const EncodeTotals& frames);
   Payload code_multilevel(Bytes block, MutableBytes room);
   Payload code_to_size(size_t most, Bytes block, MutableBytes room);

@@ -8,6 +8,7 @@
 #include "engine/fpga_decoder.h"
 #include "engine/fpga_encoder.h"
 #include "engine/huffman/axes.h"
+#include "engine/multilevel/for_gpu.h"
 #include "engine/pack/grids.h"
 #include "engine/pack/planner.h"
 #include "engine/threaded_encoder.h"
@@ -382,6 +383,9 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     if (done.value_or(false)) return DeviceKind::cuda;
     if (done && zfp::wants_gpu(device)) {
       if (const auto used = zfp::decode_on_gpu(source, target, after, threads)) return *used;
+    }
+    if (done && unproven) {
+      if (const auto used = multilevel::decode_on_gpu(source, target, after, threads)) return *used;
     }
   }
   const bool on_host = !source.place.on_device() && !target.place.on_device();

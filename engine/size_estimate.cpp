@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/block_sample.h"
+#include "engine/buffers.h"
 #include "engine/chunk_coder.h"
 #include "engine/fp_environment.h"
 #include "engine/multilevel/codec.h"
@@ -53,6 +54,11 @@ class ChunkSampler {
   }
 
   Total frame_of(Bytes chunk) {
+    if (is_device_memory(chunk.data())) {
+      fetched_.resize(chunk.size());
+      copy_buffer(chunk, fetched_);
+      chunk = fetched_;
+    }
     const auto stored = static_cast<double>(round_up(chunk.size(), kFrameAlignment));
     Total payload{stored};
     if (chunk.size() > kFrameAlignment) {
@@ -86,6 +92,7 @@ class ChunkSampler {
   size_t tile_stride_;
   size_t turn_ = 0;
   std::vector<std::byte> room_;
+  std::vector<std::byte> fetched_;
 };
 
 SizeEstimate sample_chunks(const Coding& coding, Bytes values, size_t most_chunks) {

@@ -1,5 +1,9 @@
 #include "engine/multilevel/for_gpu.h"
 
+#include "engine/buffers.h"
+#include "engine/cuda.h"
+#include "engine/fp_environment.h"
+#include "engine/header.h"
 #include "engine/multilevel/planner.h"
 #include "engine/workers.h"
 
@@ -23,16 +27,52 @@ void wait_for(AfterStream after, const GpuCodec& codec, const GpuBlocks& blocks)
                std::span(value).first(width_of(blocks.type)));
 }
 
+template <class Call>
+bool succeeds(Call call) {
+  try {
+    return in_default_fp_environment(call);
+  } catch (const Error& failure) {
+    warn_of_handover(failure);
+    return false;
+  }
+}
+
+// None if the frame is cut, damaged or too large; the CPU will say which.
+std::optional<Header> next_header(Bytes frames, size_t room, AfterStream after) {
+  std::array<std::byte, kFrameHeaderBytes> bytes;
+  if (frames.size() < bytes.size()) return std::nullopt;
+  copy_buffer(frames.first(bytes.size()), bytes, after);
+  try {
+    const Header header = parse_header(bytes);
+    if (header.frame_bytes > frames.size() || header.raw_bytes > room) return std::nullopt;
+    return header;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool decode_all(Type type, std::span<GpuFrame> frames, AfterStream after) {
+  const auto ends_well = [](const GpuFrame& each) {
+    return round_up(kFrameHeaderBytes + each.used, kFrameAlignment) == each.frame.bytes.size();
+  };
+  return succeeds([&] { return cuda_plugin().multilevel().decode(type, frames, after); }) &&
+         std::ranges::all_of(frames, ends_well);
+}
+
 }  // namespace
 
-void plan_and_encode(const GpuCodec& codec, GpuBlocks blocks, std::span<const uint64_t> shape,
-                     unsigned threads, AfterStream after) {
+bool encode_on_gpu(GpuBlocks blocks, std::span<const uint64_t> shape,
+                   const std::function<void(size_t)>& study, unsigned threads, AfterStream after) {
+  const GpuCodec& codec = cuda_plugin().multilevel();
   std::vector<Plan> plans(blocks.values.size());
   Workers workers(threads_for(threads, plans.size()));
   size_t begun = 0;
   const auto plan_ahead = [&](size_t oldest) {
     for (; begun < std::min(plans.size(), oldest + workers.window()); ++begun) {
-      workers.add([&, i = begun] { plans[i] = plan_of(codec, blocks, blocks.values[i], shape); });
+      workers.add([&, i = begun] {
+        plans[i] = plan_of(codec, blocks, blocks.values[i], shape);
+        study(i);
+      });
     }
   };
   blocks.plan = [&](size_t block) {
@@ -41,7 +81,36 @@ void plan_and_encode(const GpuCodec& codec, GpuBlocks blocks, std::span<const ui
     workers.finish_oldest();
     return plans[block];
   };
-  codec.encode(blocks, after);
+  return succeeds([&] {
+    codec.encode(blocks, after);
+    return true;
+  });
+}
+
+std::optional<DeviceKind> decode_on_gpu(Source frames, Target values, AfterStream after,
+                                        unsigned threads) {
+  std::optional<Header> next = next_header(frames.bytes, values.bytes.size(), after);
+  if (!next || next->codec != Codec::multilevel) return std::nullopt;
+  const Type type = next->type;
+  std::vector<GpuFrame> for_gpu;
+  for (; next; next = next_header(frames.bytes, values.bytes.size(), after)) {
+    const GpuFrame frame{{frames.bytes.first(next->frame_bytes), frames.place},
+                         {values.bytes.first(next->raw_bytes), values.place},
+                         next->checksum};
+    if (next->codec == Codec::multilevel && !next->nested && next->type == type) {
+      for_gpu.push_back(frame);
+    } else {
+      decode_buffer(frame.frame.bytes, frame.values.bytes, DeviceKind::cpu, after, threads);
+    }
+    frames.bytes = frames.bytes.subspan(next->frame_bytes);
+    values.bytes = values.bytes.subspan(next->raw_bytes);
+  }
+  decode_buffer(frames.bytes, values.bytes, DeviceKind::cpu, after, threads);  // any rest is wrong
+  if (!for_gpu.empty() && decode_all(type, for_gpu, after)) return DeviceKind::cuda;
+  for (const GpuFrame& each : for_gpu) {
+    decode_buffer(each.frame.bytes, each.values.bytes, DeviceKind::cpu, after, threads);
+  }
+  return DeviceKind::cpu;
 }
 
 }  // namespace sluice::multilevel

@@ -19,7 +19,7 @@ struct GpuSlot {
 struct GpuBlocks {
   Type type = Type::f32;
   Bounds bounds{};
-  bool checksum = false;  // whether to put one into each header
+  bool checksum = false;           // whether to put one into each header
   std::span<const Source> values;  // of each block
   std::function<Plan(size_t block)> plan;
   // The length is what encode() returns, so it is 0 if the codec does not suit the block.
@@ -54,8 +54,14 @@ class GpuCodec {
   ~GpuCodec() = default;
 };
 
-// Supplies `blocks.plan`: threads plan the next blocks while the GPU codes.
-void plan_and_encode(const GpuCodec& codec, GpuBlocks blocks, std::span<const uint64_t> shape,
-                     unsigned threads, AfterStream after);
+// Supplies `blocks.plan`. While the GPU codes, threads plan the next blocks and call `study` for
+// each. False if the GPU failed, which has been reported.
+bool encode_on_gpu(GpuBlocks blocks, std::span<const uint64_t> shape,
+                   const std::function<void(size_t block)>& study, unsigned threads,
+                   AfterStream after);
+
+// As decode_buffer(). None, with nothing done, unless the first frame is one of multilevel.
+std::optional<DeviceKind> decode_on_gpu(Source frames, Target values, AfterStream after,
+                                        unsigned threads);
 
 }  // namespace sluice::multilevel

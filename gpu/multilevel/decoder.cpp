@@ -106,16 +106,15 @@ class BatchDecoder {
       for (size_t i = 0; i < frames_.size(); ++i) {
         const Source& frame = frames_[i].frame;
         blocks_[i].frame = is_in_reach(context_, frame, kFrameAlignment)
-                                 ? const_cast<u8*>(bytes_at(frame.bytes))
-                                 : shares.take(frame.bytes.size());
+                               ? const_cast<u8*>(bytes_at(frame.bytes))
+                               : shares.take(frame.bytes.size());
       }
     });
     std::vector<Piece> fronts;
     for (size_t i = 0; i < frames_.size(); ++i) {
       const Source& frame = frames_[i].frame;
       if (!is_in_reach(context_, frame, kFrameAlignment)) {
-        runtime::copy(frame.bytes.data(), frame.bytes.size(), blocks_[i].frame,
-                      context_.code);
+        runtime::copy(frame.bytes.data(), frame.bytes.size(), blocks_[i].frame, context_.code);
       }
       fronts.push_back({blocks_[i].frame, mail_.fronts[i].data(), front_bytes(i)});
     }
@@ -155,7 +154,7 @@ class BatchDecoder {
 
     u8* frame = blocks_[i].frame;
     blocks_[i] = {frame,           frame + words_at, frame + patches_at,
-                  frame + tail_at, head.patches,       has_marks(head.model)};
+                  frame + tail_at, head.patches,     has_marks(head.model)};
     if (blocks_[i].has_marks) mail_.guides.places[i] = places_of(head.plan);
   }
 
@@ -189,10 +188,10 @@ class BatchDecoder {
       const Sweep& sweep = sweeps_[i];
       const format::Plan& plan = sweep.plan;
       if (block.has_marks && plan.pass_count > 0) {
-        marks.add(ApplyMarks{sweep.lanes.codes, sweep.codes(),
-                             &guides_->places[i][plan.pass_count - 1], plan.marks, width_,
-                             sweep.values, plan.count},
-                  divide_up(sweep.codes(), kTeamThreads * kMarkCodesEach));
+        marks.add(
+            ApplyMarks{sweep.lanes.codes, sweep.codes(), &guides_->places[i][plan.pass_count - 1],
+                       plan.marks, width_, sweep.values, plan.count},
+            divide_up(sweep.codes(), kTeamThreads * kMarkCodesEach));
       }
       patches.add(ApplyPatches{block.patch_lists, block.patches, width_, sweep.values, plan.count,
                                &mail_.damaged},

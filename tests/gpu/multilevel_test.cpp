@@ -246,5 +246,76 @@ TEST(GpuMultilevel, AFewDamagedFramesAreRefusedAsOnTheCpu) {
   EXPECT_GT(refused, rounds(30));
 }
 
+// Five blocks, of which the third has only values that must keep their bits.
+struct Message {
+  Buffer values;
+  Coding coding{.type = Type::f64, .mode = {.abs = 1e-4}, .codec = Codec::multilevel};
+
+  Message() {
+    std::vector<double> field(size_t{5} << 17);
+    for (size_t i = 0; i < field.size(); ++i) {
+      const size_t row = i / 512;
+      field[i] =
+          std::sin(static_cast<double>(i % 512) / 9) * std::cos(static_cast<double>(row) / 7);
+      if (i >> 17 == 2) field[i] = 1e30 * static_cast<double>(i);
+    }
+    values = bytes_of(field);
+    coding.shape = {1280, 512};
+    coding.checksum = true;
+    coding.largest_chunk = size_t{1} << 20;
+    coding.threads = 2;
+  }
+
+  [[nodiscard]] Encoded encode_on(DeviceKind device) const {
+    Coding asked = coding;
+    asked.device = device;
+    const OnDevice from(values);
+    const OnDevice to{Buffer(frames_capacity(values.size()))};
+    BufferEncoder encoder(asked, from.source().bytes);
+    const size_t bytes = encoder.encode(to.target().bytes);
+    Encoded made{to.fetch(), encoder.totals()};
+    made.frames.resize(bytes);
+    return made;
+  }
+};
+
+TEST(GpuMultilevel, AMessageGoesThroughTheGpuButForABlockThatDoesNotSuit) {
+  const Message message;
+  const Encoded expected = message.encode_on(DeviceKind::cpu);
+  const Encoded made = message.encode_on(DeviceKind::cuda);
+  EXPECT_TRUE(made.frames == expected.frames);
+  EXPECT_EQ(made.totals.largest_bound, expected.totals.largest_bound);
+  EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], message.values.size() / 5 * 4);
+
+  const OnDevice decoded{Buffer(message.values.size())};
+  EXPECT_EQ(
+      decode_buffer(OnDevice(made.frames).source().bytes, decoded.target().bytes, DeviceKind::cuda),
+      DeviceKind::cuda);
+  EXPECT_TRUE(decoded.fetch() == decode(expected.frames));
+
+  Buffer damaged(made.frames.data(),
+                 made.frames.data() + read_frame_header(made.frames).frame_bytes);
+  damaged[damaged.size() / 2] ^= std::byte{1};
+  Buffer block(message.coding.largest_chunk);
+  EXPECT_THROW(decode_buffer(damaged, block, DeviceKind::cuda), Error);
+}
+
+TEST(GpuMultilevel, TheCpuTakesOverWhenALaunchFails) {
+  if (emulation() == nullptr) GTEST_SKIP() << "only the emulated GPU fails when asked to";
+  Message message;
+  message.values.resize(message.coding.largest_chunk / 2);
+  message.coding.shape = {128, 512};
+  const Encoded expected = message.encode_on(DeviceKind::cpu);
+  emulation()->launches_left = 5;
+  const Encoded made = message.encode_on(DeviceKind::cuda);
+  Buffer decoded(message.values.size());
+  emulation()->launches_left = 5;
+  EXPECT_EQ(decode_buffer(made.frames, decoded, DeviceKind::cuda), DeviceKind::cpu);
+  emulation()->launches_left = -1;
+  EXPECT_TRUE(made.frames == expected.frames);
+  EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], 0);
+  EXPECT_TRUE(decoded == decode(expected.frames));
+}
+
 }  // namespace
 }  // namespace sluice::test::multilevel_coding
