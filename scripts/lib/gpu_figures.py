@@ -23,6 +23,7 @@ LARGE = {
     "pcie_out_gbs": "PCIe out",
 }
 SMALL = {"send_us": "1 MiB out, µs", "receive_us": "1 MiB in, µs"}
+BLOCK_MODES = {"multilevel": "rel:1e-3", "zfp": "ratio:8"}
 
 
 def ask(*command: str | Path) -> dict[str, float]:
@@ -48,19 +49,23 @@ def measure(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
     return figures
 
 
-def measure_zfp(sluice: Path, array: Path, folder: Path) -> list[float]:
-    """Bench the array at ratio:8, tiled along its slowest axis. Empty if that is the CPU's work."""
-    options = ["--codec=zfp", "--device=cuda", "--mode=ratio:8", "--threads=auto"]
+def measure_blocks(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
+    """Bench the array, tiled along its slowest axis. Empty if that is the CPU's work."""
+    options = [f"--codec={codec}", "--device=cuda", "--threads=auto"]
+    mode = f"--mode={BLOCK_MODES[codec]}"
     slowest, *others = array.suffixes[0][1:].split("x")
     shape = f"--shape={array.suffixes[0][1:]}"
-    if str(ask(sluice, "compress", *options, shape, array, folder / "packed")["device"]) != "cuda":
+    alone = ask(sluice, "compress", *options, mode, shape, array, folder / "packed")
+    if str(alone["device"]) != "cuda":
         return []
+    if codec == "multilevel":
+        mode = f"--mode=abs:{alone['largest_bound']!r}"
     values = array.read_bytes()
     copies = GIB // len(values)
     tiled = folder / f"tiled{array.suffix}"
     tiled.write_bytes(values * copies)
     shape = f"--shape={'x'.join([str(int(slowest) * copies), *others])}"
-    result = ask(sluice, "bench", *options, shape, tiled)
+    result = ask(sluice, "bench", *options, mode, shape, tiled)
     return [result[key] for key in LARGE]
 
 
@@ -70,14 +75,14 @@ def print_row(name: str, figures: list[float]) -> None:
 
 
 def print_table(sluice: Path, codec: str, arrays: list[Path]) -> None:
-    titles = ["Array", *LARGE.values(), *(() if codec == "zfp" else SMALL.values())]
+    titles = ["Array", *LARGE.values(), *(() if codec in BLOCK_MODES else SMALL.values())]
     print(f"\n`{codec}`\n")
     print(f"| {' | '.join(titles)} |\n{'| --- ' * len(titles)}|")
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for array in arrays:
-            if codec == "zfp":
-                row = measure_zfp(sluice, array, Path(folder))
+            if codec in BLOCK_MODES:
+                row = measure_blocks(sluice, codec, array, Path(folder))
             else:
                 row = measure(sluice, codec, array, Path(folder))
             if row:
@@ -91,7 +96,7 @@ def main() -> None:
     arrays = sorted([*corpus.glob("*.f32"), *corpus.glob("*.f64")])
     if not arrays:
         sys.exit(f"{corpus} holds no arrays; scripts/make-corpus makes them")
-    for codec in sys.argv[3:] or ("pack", "huffman", "zfp"):
+    for codec in sys.argv[3:] or ("pack", "huffman", *BLOCK_MODES):
         print_table(sluice, codec, arrays)
 
 
