@@ -95,7 +95,8 @@ void Assembler::read(const Index& index, std::span<const Run> runs, MutableBytes
   }
   Decoders decoders{.ahead = ReadAhead(storage_, frames_to_fetch(needed.extents)),
                     .reader = FrameReader(device),
-                    .to_device = to_device};
+                    .to_device = to_device,
+                    .on_gpu = device == DeviceKind::cuda};
   if (!needed.covered) std::memset(out.data(), 0, out.size());
 
   std::vector<uint64_t> places(runs.size());
@@ -147,7 +148,7 @@ void Assembler::copy(const Extent& extent, uint64_t from, MutableBytes out, Deco
 const Buffer& Assembler::cache_loaded(const Reference& frame, Decoders& decoders) {
   Buffer bytes = cache_.take_spare();
   bytes.resize(read_frame_header(loaded_).raw_bytes);
-  count(bytes.size() > kChunkBytes ? decode_frame(loaded_, bytes, threads_)
+  count(bytes.size() > kChunkBytes ? decode_loaded_block(bytes, decoders)
                                    : decoders.reader.decode_now(loaded_, bytes));
   return cache_.add(frame, std::move(bytes));
 }
@@ -170,13 +171,21 @@ void Assembler::decode_loaded(MutableBytes out, Decoders& decoders) {
   if (info.raw_bytes > kChunkBytes && !decoders.to_device) {
     // Threads share one block, since each block in work takes memory of twice its size.
     decoders.reader.flush();
-    decode_frame(loaded_, out, threads_);
+    decode_loaded_block(out, decoders);
   } else if (decoders.workers) {
     decoders.workers->add([frame = std::exchange(loaded_, {}), out] { decode_frame(frame, out); });
   } else {
     decoders.reader.decode(loaded_, out);
   }
   count(info);
+}
+
+FrameInfo Assembler::decode_loaded_block(MutableBytes out, const Decoders& decoders) {
+  if (!decoders.on_gpu) return decode_frame(loaded_, out, threads_);
+  if (decode_buffer(loaded_, out, DeviceKind::cuda, {}, threads_) == DeviceKind::cuda) {
+    totals_.offloaded[DeviceKind::cuda] += out.size();
+  }
+  return read_frame_header(loaded_);
 }
 
 void Assembler::count(const FrameInfo& info) {

@@ -41,12 +41,14 @@ class Assembler {
     FrameReader reader;
     std::optional<Workers> workers{};
     bool to_device = false;
+    bool on_gpu = false;  // for blocks
   };
 
   std::vector<Reference> frames_to_fetch(std::span<const Extent> extents);
   void copy(const Extent& extent, uint64_t from, MutableBytes out, Decoders& decoders);
   const Buffer& cache_loaded(const Reference& frame, Decoders& decoders);
   void decode_loaded(MutableBytes out, Decoders& decoders);
+  FrameInfo decode_loaded_block(MutableBytes out, const Decoders& decoders);
   void count(const FrameInfo& info);
 
   const Storage& storage_;

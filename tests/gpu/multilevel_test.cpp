@@ -94,8 +94,8 @@ std::vector<Buffer> frames_on_gpu(Type type, const Bounds& bounds, std::span<con
     return multilevel::GpuSlot{frames.emplace_back(Buffer(bytes, std::byte{7}), skew).target()};
   };
   codec.encode({type, bounds, true, sources, plan, slot}, {});
-  std::vector<Buffer> fetched;
-  for (const OnDevice& frame : frames) fetched.push_back(frame.fetch());
+  std::vector<Buffer> fetched(frames.size());
+  std::ranges::transform(frames, fetched.begin(), &OnDevice::fetch);
   return fetched;
 }
 
@@ -122,6 +122,7 @@ std::vector<Decoded> decode_on_gpu(Type type, std::span<const Buffer> frames,
   std::deque<OnDevice> inputs;
   std::deque<OnDevice> outputs;
   std::vector<multilevel::GpuFrame> jobs;
+  jobs.reserve(frames.size());
   for (size_t i = 0; i < frames.size(); ++i) {
     jobs.push_back({inputs.emplace_back(frames[i], skew).source(),
                     outputs.emplace_back(Buffer(sizes[i]), skew).target(), checksum});
@@ -164,8 +165,10 @@ Block ocean(const Shape& shape, size_t count) {
   std::vector<Real> values(count);
   for (size_t i = 0; i < count; ++i) {
     const auto x = static_cast<double>(i % shape[2]);
-    const auto y = static_cast<double>(i / shape[2] % shape[1]);
-    const auto z = static_cast<double>(i / shape[2] / shape[1]);
+    const size_t row = i / shape[2];
+    const size_t plane = row / shape[1];
+    const auto y = static_cast<double>(row % shape[1]);
+    const auto z = static_cast<double>(plane);
     const double depth = std::sin(x / 2) * std::cos(y / 3) + std::sin((y + z + x) / 4);
     values[i] = static_cast<Real>(depth > 1.7 ? -9999 : 20 + depth);
     if (i % 997 == 0) values[i] = static_cast<Real>(1e25 * static_cast<double>(i + 1));
