@@ -1,0 +1,58 @@
+"""Reads a surveyed file, and notices if it has changed."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from sluice.errors import SluiceError
+from sluice.folder.faults import quoted
+from sluice.folder.pieces import Run
+from sluice.folder.survey import Entry
+
+
+class Source:
+    def __init__(self, root: Path, entry: Entry) -> None:
+        self.entry = entry
+        self.path = root / entry.name
+
+    def __enter__(self) -> "Source":
+        try:
+            # Should a pipe have taken the file's place, opening it must not wait.
+            self._file = os.open(self.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        except OSError as error:
+            raise self.unreadable(error) from error
+        if self._has_changed():
+            os.close(self._file)
+            raise self._changed()
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        changed = self._has_changed()
+        os.close(self._file)
+        if changed and failure is None:
+            raise self._changed()
+
+    def read(self, runs: Iterable[Run], room: memoryview) -> memoryview:
+        """Gathers the runs at the start of `room`, and returns that much of it."""
+        at = 0
+        for offset, length in runs:
+            end = at + length
+            while at < end:
+                try:
+                    got = os.preadv(self._file, [room[at:end]], offset)
+                except OSError as error:
+                    raise self.unreadable(error) from error
+                if not got:
+                    raise self._changed()
+                at, offset = at + got, offset + got
+        return room[:at]
+
+    def unreadable(self, error: OSError) -> SluiceError:
+        return SluiceError(f"cannot read {quoted(self.path)}: {error.strerror or error}")
+
+    def _has_changed(self) -> bool:
+        now = os.fstat(self._file)
+        return (now.st_size, now.st_mtime_ns) != (self.entry.size, self.entry.mtime_ns)
+
+    def _changed(self) -> SluiceError:
+        return SluiceError(f"{quoted(self.path)} changed while the folder was being packed")
