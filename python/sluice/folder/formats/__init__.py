@@ -5,10 +5,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
-from sluice.folder.formats import npy, raw
+from sluice.folder.formats import hdf5, netcdf, npy, raw
 from sluice.folder.formats.variable import MalformedError, Variable
 
 __all__ = ["Variable", "find_variables"]
+
+_COMPRESSED = b"\x89SLUICE\x1a"  # docs/file-format.md
 
 
 def find_variables(path: Path) -> list[Variable]:
@@ -19,18 +21,23 @@ def find_variables(path: Path) -> list[Variable]:
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         try:
-            found = [each for each in _reader(file)(path, file, size) if each.nbytes]
+            found = [each for each in _reader(file, size)(path, file, size) if each.nbytes]
         except MalformedError:
             return []
     return found if _lie_apart(found, size) else []
 
 
-def _reader(file: BinaryIO) -> Callable[[Path, BinaryIO, int], list[Variable]]:
+def _reader(file: BinaryIO, size: int) -> Callable[[Path, BinaryIO, int], list[Variable]]:
     start = file.read(8)
+    if file.read(8) == _COMPRESSED:
+        raise MalformedError  # it keeps the name and the signature of the plain file
+    is_hdf5 = start == hdf5.SIGNATURE or hdf5.has_user_block(file, size)
     file.seek(0)
     if start.startswith(npy.SIGNATURE):
         return npy.variables
-    return raw.variables
+    if start.startswith(netcdf.SIGNATURES):
+        return netcdf.variables
+    return hdf5.variables if is_hdf5 else raw.variables
 
 
 def _lie_apart(variables: list[Variable], size: int) -> bool:

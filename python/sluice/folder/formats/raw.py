@@ -1,13 +1,38 @@
-"""Arrays without a header, whose name gives their type and shape."""
+"""Arrays without a header, whose name gives their type and shape, as for `sluice compress`."""
 
+import math
+import re
 from pathlib import Path
 from typing import BinaryIO
 
-from sluice.folder.formats.variable import Variable
+from sluice.folder.formats.variable import MOST_DIMENSIONS, MalformedError, Variable, width_of
+
+_TYPES = {
+    ".f16": "f16",
+    ".float16": "f16",
+    ".bf16": "bf16",
+    ".bfloat16": "bf16",
+    ".f32": "f32",
+    ".float32": "f32",
+    ".f64": "f64",
+    ".float64": "f64",
+    ".d64": "f64",
+}
+_SHAPE = re.compile(r"(?:^|[._-])([0-9]{1,18}(?:x[0-9]{1,18})+)(?=[._-]|$)", re.IGNORECASE)
 
 
 def variables(path: Path, file: BinaryIO, size: int) -> list[Variable]:
-    kind = path.suffix[1:].lower()
-    if kind not in ("f16", "bf16", "f32", "f64"):
+    """One array, named as the file without its shape and extension."""
+    kind = _TYPES.get(path.suffix.lower())
+    if kind is None:
         return []
-    return [Variable(path.stem, kind, (size // (int(kind[-2:]) // 8),))]
+    count, rest = divmod(size, width_of(kind))
+    if rest:
+        raise MalformedError
+    name = path.stem
+    for found in list(_SHAPE.finditer(name))[-1:]:
+        shape = tuple(map(int, found[1].lower().split("x")))
+        name = name[: found.start()] + name[found.end() :] or name
+        if math.prod(shape) == count and len(shape) <= MOST_DIMENSIONS:
+            return [Variable(name, kind, shape)]
+    return [Variable(name, kind, (count,))]

@@ -1,6 +1,13 @@
 """What a format tells the packer."""
 
+import math
 from dataclasses import dataclass
+
+MOST_DIMENSIONS = 64
+
+
+def width_of(kind: str) -> int:
+    return int(kind[-2:]) // 8
 
 
 class MalformedError(Exception):
@@ -28,14 +35,11 @@ class Variable:
 
     @property
     def itemsize(self) -> int:
-        return int(self.type[-2:]) // 8
+        return width_of(self.type)
 
     @property
     def nbytes(self) -> int:
-        size = self.itemsize
-        for length in self.shape:
-            size *= length
-        return size
+        return math.prod(self.shape) * self.itemsize
 
     def extents(self) -> list[tuple[int, int]]:
         """The offset and size of each run of the file that holds its values."""
