@@ -23,11 +23,16 @@ _TRAILER = struct.Struct("<QI8s")
 
 
 class Receipt(NamedTuple):
-    """What the manifest says of an archive. `checksum` is its index's, which covers the rest."""
+    """What the manifest says of an archive. `checksum` is its index's, which covers the rest.
+
+    `raw_bytes` and `cost` serve only to show progress and to share out the work.
+    """
 
     name: str
     stored_bytes: int
     checksum: int
+    raw_bytes: int = 0
+    cost: int = 0
 
 
 @contextlib.contextmanager

@@ -28,9 +28,9 @@ def write_manifest(manifest: Manifest, path: Path) -> None:
         archive.write_index(file, index)
 
 
-def _receipt(name: str, stored_bytes: int, checksum: int) -> Receipt:
+def _receipt(name: str, *numbers: int) -> Receipt:
     require(Path(name).name == name and name.isprintable(), f"{name!r:.80} names no archive")
-    return Receipt(name, archive.whole(stored_bytes, 2**63), archive.whole(checksum, 2**32))
+    return Receipt(name, *(archive.whole(number, 2**63) for number in numbers))
 
 
 def read_manifest(path: Path) -> Manifest:

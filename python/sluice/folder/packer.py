@@ -4,6 +4,7 @@ import threading
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,9 +15,10 @@ from sluice.folder.formats import Variable, find_variables
 from sluice.folder.modes import LOSSLESS, Modes, made_absolute
 from sluice.folder.pieces import Piece, Run, gaps, pieces_of
 from sluice.folder.plan import Group, Part, digest
+from sluice.folder.ranges import Extremes, shared_spread
 from sluice.folder.source import Source
 from sluice.folder.survey import Entry
-from sluice.folder.values import own_fills, spread_of, swap_bytes
+from sluice.folder.values import extremes_of, own_fills, swap_bytes
 
 _POOL_BYTES = 4 << 20
 # Smaller lossless variables share a block.
@@ -25,6 +27,7 @@ _LEAST_LONE_BYTES = 16 << 10
 _LEAST_RECORD_BYTES = 64
 _LEAST_PIECE_BYTES = 1 << 20
 _SCAN_BYTES = 1 << 20
+_SECTION_PIECES = 64
 
 
 @dataclass
@@ -77,10 +80,13 @@ class _Blocks:
 
 
 class Packer:
-    """Packs groups of the files below `root`. Threads may share it."""
+    """Packs groups of the files below `root`. Threads may share it.
 
-    def __init__(self, root: Path, modes: Modes) -> None:
-        self._root, self._modes = root, modes
+    Processes that name the same folder as `notes` share the search for a large variable's range.
+    """
+
+    def __init__(self, root: Path, modes: Modes, notes: Path | None = None) -> None:
+        self._root, self._modes, self._notes = root, modes, notes
         self._coder = Coder()
         self._layouts: dict[Entry, _Layout] = {}
 
@@ -100,7 +106,7 @@ class Packer:
             index = {"cut": digest(self._modes), "members": members, "blocks": blocks.index}
             checksum = archive.write_index(file, index)
             size = file.tell()
-        return Receipt(path.name, size, checksum)
+        return Receipt(path.name, size, checksum, group.raw_bytes, group.cost)
 
     def _add(self, blocks: _Blocks, source: Source, member: int, part: Part) -> None:
         layout = self._layouts.setdefault(part.file, _Layout()) if part.parts > 1 else _Layout()
@@ -110,7 +116,7 @@ class Packer:
         span = part.span
         blocks.pool(source, member, gaps(layout.variables, span), "bytes")
         share = -(-part.file.size // part.parts)
-        most = min(max(share + share // 4, _LEAST_PIECE_BYTES), MOST_BLOCK_BYTES)
+        most = min(max(share + share // 16, _LEAST_PIECE_BYTES), MOST_BLOCK_BYTES)
         for number, variable in enumerate(layout.variables):
             pieces = [piece for piece in pieces_of(variable, most) if piece.middle in span]
             mode = self._modes.of(part.file.name, variable)
@@ -132,11 +138,16 @@ class Packer:
         ]
 
     def _spread(self, source: Source, layout: _Layout, number: int, variable: Variable) -> float:
+        def scan(pieces: list[Piece]) -> Extremes:
+            return extremes_of(variable, (self._values(source, variable, each) for each in pieces))
+
         with layout.lock:
             if number not in layout.spreads:
-                pieces = pieces_of(variable, _SCAN_BYTES)
-                values = (self._values(source, variable, piece) for piece in pieces)
-                layout.spreads[number] = spread_of(variable, values)
+                pieces = list(pieces_of(variable, _SCAN_BYTES))
+                starts = range(0, len(pieces), _SECTION_PIECES)
+                sections = [partial(scan, pieces[at : at + _SECTION_PIECES]) for at in starts]
+                note = self._notes and self._notes / digest(source.entry, number)
+                layout.spreads[number] = shared_spread(sections, note)
             return layout.spreads[number]
 
     def _values(self, source: Source, variable: Variable, piece: Piece) -> memoryview:

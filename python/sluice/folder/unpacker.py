@@ -77,8 +77,8 @@ class Unpacker:
     ) -> list[Entry]:
         """Returns the files that this archive made whole. `advance` hears of the bytes unpacked."""
         with archive.reading(path) as container:
-            found = container.receipt
-            require(receipt is None or receipt[1:] == found[1:], "it is not the one that was packed")
+            if receipt is not None:
+                require(receipt[1:3] == container.receipt[1:3], "it is not the one that was packed")
             contents = contents_of(container)
             if self._resume and all(self._is_done(part, contents) for part in contents.members):
                 advance(sum(len(part.span) for part in contents.members))

@@ -32,8 +32,8 @@ def _nearest(fills: Iterable[float], kind: str) -> Any:
     return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).astype("u4").view("f4")
 
 
-def spread_of(variable: Variable, pieces: Iterable[memoryview]) -> float:
-    """max - min of the finite values that are no fill values. The pieces are little-endian."""
+def extremes_of(variable: Variable, pieces: Iterable[memoryview]) -> tuple[float, float]:
+    """The least and greatest finite value that is no fill value. The pieces are little-endian."""
     import numpy as np
 
     own = own_fills(variable)
@@ -58,4 +58,4 @@ def spread_of(variable: Variable, pieces: Iterable[memoryview]) -> float:
                 ends = values[counts(values)]
             if ends.size:
                 low, high = min(low, float(ends.min())), max(high, float(ends.max()))
-    return max(high - low, 0.0)
+    return low, high

@@ -1,0 +1,198 @@
+"""`sluice pack`: a folder becomes archives and a manifest."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from sluice.errors import DamagedError, SluiceError, UsageError
+from sluice.folder import archive
+from sluice.folder.contents import checked_blocks, contents_of
+from sluice.folder.faults import explained, quoted, require_outside
+from sluice.folder.formats import find_variables
+from sluice.folder.manifest import MANIFEST_NAME, Manifest, write_manifest
+from sluice.folder.modes import Modes, Rule
+from sluice.folder.packer import Packer
+from sluice.folder.plan import ARCHIVE_BYTES, Group, plan
+from sluice.folder.survey import Survey, survey
+from sluice.folder.team import Advance, Team, add_team_arguments, tidy_up_when_terminated
+
+_SCRATCH = ".sluice-pack"
+_ARCHIVE_NAME = re.compile(r"[0-9a-f]{20}\.sluice")
+_PARTIAL_NAME = re.compile(r"\.([0-9a-f]{20}|manifest)\.sluice\.partial-[0-9a-f]{8}")
+# A small folder still makes several archives, for threads and ranks to share.
+_FEWEST_ARCHIVES, _LEAST_DEFAULT_BYTES = 16, 16 << 20
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmg]?)(?:i?b)?\s*", text.lower())
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 64M or 2G")
+    return int(float(found[1]) * (1 << {"": 0, "k": 10, "m": 20, "g": 30}[found[2]]))
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="DIR", type=Path, help="The folder to pack.")
+    parser.add_argument("out", metavar="OUT", type=Path, help="A new folder for the archives.")
+    parser.add_argument("--mode", default="lossless", help="Such as rel:1e-3; by default lossless.")
+    parser.add_argument(
+        "--mode-for",
+        action="append",
+        default=[],
+        metavar="PATTERN=MODE",
+        help="A mode for the variables, files or FILE:VARIABLE that match. The last one wins.",
+    )
+    parser.add_argument("--codec", default="auto", help="By default the smallest, multilevel.")
+    parser.add_argument(
+        "--archive-size",
+        type=_size,
+        metavar="SIZE",
+        help="The most that an archive holds before compression; by default 16M to 64M.",
+    )
+    add_team_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
+    tidy_up_when_terminated()
+    modes = Modes.parse(arguments.mode, arguments.mode_for, arguments.codec)
+    team = Team.from_environment(arguments.threads)
+    return pack(arguments.source, arguments.out, modes, team, arguments.archive_size)
+
+
+def pack(
+    source: Path, out: Path, modes: Modes, team: Team, archive_bytes: int | None = None
+) -> dict[str, Any] | None:
+    """Does this rank's share. The last rank to end writes the manifest, and returns the report."""
+    began = time.monotonic()
+    require_outside(out, source)
+    found = survey(source)
+    for rule in modes.rules:
+        _require_match(rule, found)
+    if archive_bytes is None:
+        share = found.raw_bytes // _FEWEST_ARCHIVES
+        archive_bytes = min(max(share, _LEAST_DEFAULT_BYTES), ARCHIVE_BYTES)
+    groups = plan(found.files, archive_bytes, salt=repr(modes))
+    sharing = Team(threads=team.threads) if (out / MANIFEST_NAME).exists() else team
+    mine = sharing.share(groups, lambda group: group.cost)
+    if team.rank > 0 and (not mine or sharing.ranks == 1):
+        return None
+    _prepare(out, groups, alone=team.ranks == 1)
+    _write(found, out, modes, sharing, mine)
+    if sharing.ranks > 1 and not {group.name for group in groups} <= _listing(out):
+        _refuse_strangers(out, _strangers(out, groups))
+        return None
+    stored_bytes = _close(found, out, groups)
+    if stored_bytes is None:
+        return None
+    for name in found.skipped:
+        print(f"sluice: left out {name!r}, which is a pipe, socket or device", file=sys.stderr)
+    return {
+        "files": len(found.files),
+        "archives": len(groups),
+        "raw_bytes": found.raw_bytes,
+        "stored_bytes": stored_bytes,
+        "ratio": found.raw_bytes / stored_bytes,
+        "mode": modes.default,
+        "ranks": team.ranks,
+        "seconds": time.monotonic() - began,
+        "skipped": found.skipped,
+    }
+
+
+def _require_match(rule: Rule, found: Survey) -> None:
+    """A mistyped name would leave its variable to the default mode, which may be coarser."""
+    if any(rule.matches(file.name) for file in found.files):
+        return
+    for file in found.files:
+        with explained("read", found.root / file.name):
+            variables = find_variables(found.root / file.name)
+        if any(rule.matches(file.name, variable.name) for variable in variables):
+            return
+    raise UsageError(f"{rule.pattern!r} matches no file and no floating-point variable")
+
+
+def _listing(out: Path) -> set[str]:
+    return {path.name for path in out.iterdir()}
+
+
+def _strangers(out: Path, groups: list[Group]) -> list[str]:
+    names = _listing(out) - {group.name for group in groups} - {_SCRATCH, MANIFEST_NAME}
+    return sorted(name for name in names if not _PARTIAL_NAME.fullmatch(name))
+
+
+def _refuse_strangers(out: Path, names: list[str]) -> None:
+    if names:
+        raise SluiceError(
+            f"{quoted(out)} holds {names[0]!r}, which is no part of these files in these modes; "
+            "give a new or empty folder"
+        )
+
+
+def _prepare(out: Path, groups: list[Group], alone: bool) -> None:
+    with explained("make the folder", out):
+        out.mkdir(parents=True, exist_ok=True)
+        strangers = _strangers(out, groups)
+        unfinished = (out / _SCRATCH).exists() and not (out / MANIFEST_NAME).exists()
+        if alone and unfinished and all(map(_ARCHIVE_NAME.fullmatch, strangers)):
+            for name in strangers:  # of files that have changed since a pack was cut short
+                (out / name).unlink()
+        else:
+            _refuse_strangers(out, strangers)
+        (out / _SCRATCH).mkdir(exist_ok=True)
+
+
+def _is_whole(path: Path) -> bool:
+    if not path.exists():
+        return False
+    try:
+        with archive.reading(path) as container:
+            for _ in checked_blocks(container, contents_of(container)):
+                pass
+    except DamagedError:
+        return False
+    return True
+
+
+def _write(found: Survey, out: Path, modes: Modes, team: Team, groups: list[Group]) -> None:
+    packer = Packer(found.root, modes, notes=out / _SCRATCH if team.ranks > 1 else None)
+
+    def write(group: Group, advance: Advance) -> None:
+        if _is_whole(out / group.name):
+            advance(group.raw_bytes)
+        else:
+            packer.write(group, out / group.name, advance)
+
+    team.work(write, groups, "packing", sum(group.raw_bytes for group in groups))
+
+
+def _close(found: Survey, out: Path, groups: list[Group]) -> int | None:
+    """Returns the size of the packed folder, unless another rank has closed it first."""
+    receipts = []
+    for group in groups:
+        with archive.reading(out / group.name) as container:
+            receipts.append(container.receipt._replace(raw_bytes=group.raw_bytes, cost=group.cost))
+    for name in _listing(out):
+        # A manifest that is partial may be another rank's, at this moment.
+        if _PARTIAL_NAME.fullmatch(name) and MANIFEST_NAME not in name:
+            (out / name).unlink(missing_ok=True)
+    write_manifest(Manifest(receipts, found.files, found.folders, found.links), out / MANIFEST_NAME)
+    with explained("write", out):
+        _sync_folder(out)
+        for note in (out / _SCRATCH).glob("*"):
+            note.unlink(missing_ok=True)
+        try:
+            (out / _SCRATCH).rmdir()
+        except FileNotFoundError:
+            return None
+    return sum(each.stored_bytes for each in receipts) + (out / MANIFEST_NAME).stat().st_size
+
+
+def _sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
