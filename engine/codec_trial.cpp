@@ -102,8 +102,7 @@ bool multilevel_wins(const TrialSizes& sizes, std::optional<double> storage) {
 bool multilevel_is_candidate(const Coding& coding) {
   Coding tried = coding;
   tried.codec = Codec::multilevel;
-  return codes_blocks(tried) && coding.mode.ratio == 0 && coding.device != DeviceKind::cuda &&
-         !is_fpga(coding.device);
+  return codes_blocks(tried) && coding.mode.ratio == 0 && !is_fpga(coding.device);
 }
 
 Codec choose_stored_codec(const Coding& coding, uint64_t bytes, const ChunkSource& source,

@@ -8,8 +8,7 @@
 
 namespace sluice {
 
-// Whether `auto` may consider multilevel at all. It does not take the work from a named GPU or
-// FPGA.
+// Whether `auto` may consider multilevel at all. It does not take the work from a named FPGA.
 bool multilevel_is_candidate(const Coding& coding);
 
 // The codec that the coding names, or else huffman or multilevel, after trying both on a sample.

@@ -144,7 +144,7 @@ bool CodecChoice::multilevel_wins(const Costs& huffman, const Coding& coding,
   if (further_gain_ == 0) {
     constexpr double kBestGain = 2;
     if (!smaller_wins(huffman, kBestGain, 3 * huffman.codec_seconds_per_byte, bytes, core) ||
-        !multilevel_is_candidate(coding)) {
+        coding.device == DeviceKind::cuda || !multilevel_is_candidate(coding)) {
       return false;
     }
     further_gain_ = try_multilevel(coding, data);

@@ -320,10 +320,13 @@ class Checks(FileTest):
         on_cpu = self.json("compress", *words[2:], "cpu")
         self.assertEqual(on_gpu, on_cpu | {"device": "cuda"})
         self.assertEqual(on_cpu["device"], "cpu")
-        huffman = self.json("compress", *words[:2], *words[3:], "gpu", program=program)
-        on_cpu = self.json("compress", "--codec=huffman", *words[3:], "cpu")
-        self.assertEqual(huffman, on_cpu | {"device": "cuda"})
-        self.assertGreater(huffman["ratio"], on_gpu["ratio"])
+        for codec in ("huffman", "auto"):
+            words[2] = f"--codec={codec}"
+            smaller = self.json("compress", *words, "gpu", program=program)
+            self.assertEqual(smaller, self.json("compress", *words[2:], "cpu") | {"device": "cuda"})
+            self.assertEqual(Path("gpu").read_bytes(), Path("cpu").read_bytes())
+            self.assertGreater(smaller["ratio"], on_gpu["ratio"])
+        words[2] = "--codec=pack"
         self.assertGreater(self.json("bench", *words, program=program)["send_us"], 0)
 
     def test_zfp_at_a_fixed_rate_on_the_cpu_and_cuda(self):
