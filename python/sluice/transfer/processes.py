@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shlex
 import signal
@@ -12,22 +11,30 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sluice.errors import SluiceError
+from sluice.errors import Error
 from sluice.transfer.launcher import WORKER_MODULE, Job, Launcher
 
 _GRACE_SECONDS = 3.0
 _LAST_WORDS_BYTES = 2000
+# Runs its arguments, and ends its own process group when its input closes. So a launcher does not
+# outlive a transfer that was killed, on either side of ssh.
+_TETHER = (
+    "sh",
+    "-c",
+    'exec 3<&0; { read -r _ <&3; kill -TERM 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-',
+    "sluice",
+)
 
 
 class ProcessJob(Job):
-    """A child in a process group of its own. Its input closes when the transfer dies."""
+    """A child in a process group of its own, which ends with the transfer."""
 
     def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None):
         self._name = command[0]
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the job)
         try:
             self._process = subprocess.Popen(
-                command,
+                [*_TETHER, *command],
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 stderr=subprocess.STDOUT,
@@ -35,7 +42,7 @@ class ProcessJob(Job):
                 start_new_session=True,
             )
         except OSError as error:
-            raise SluiceError(f"cannot start {self._name}: {error.strerror}") from error
+            raise Error(f"cannot start {self._name}: {error.strerror}") from error
 
     def ending(self) -> str | None:
         status = self._process.poll()
@@ -49,11 +56,11 @@ class ProcessJob(Job):
     def cancel(self) -> None:
         if self._process.stdin:
             self._process.stdin.close()
-        for number in (signal.SIGTERM, signal.SIGKILL):
-            if self._process.poll() is None:
-                os.killpg(self._process.pid, number)
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self._process.wait(_GRACE_SECONDS)
+        try:
+            self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
 
 
 class CommandLauncher(Launcher):
@@ -75,7 +82,7 @@ class SshLauncher(Launcher):
 
     def __init__(self, ssh: Sequence[str], python: str = "python3", command: Sequence[str] = ()):
         self._ssh = list(ssh)
-        self._worker = [*command, python, "-m", WORKER_MODULE]
+        self._worker = [*_TETHER, *command, python, "-m", WORKER_MODULE]
         self.may_queue = bool(command)
 
     def start(self, arguments: Sequence[str]) -> Job:
