@@ -27,7 +27,7 @@ _PARTIAL_NAME = re.compile(r"\.([0-9a-f]{20}|manifest)\.sluice\.partial-[0-9a-f]
 _FEWEST_ARCHIVES, _LEAST_DEFAULT_BYTES = 16, 16 << 20
 
 
-def _size(text: str) -> int:
+def parse_size(text: str) -> int:
     found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmg]?)(?:i?b)?\s*", text.lower())
     if not found:
         raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 64M or 2G")
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--codec", default="auto", help="By default the smallest, multilevel.")
     parser.add_argument(
         "--archive-size",
-        type=_size,
+        type=parse_size,
         metavar="SIZE",
         help="The most that an archive holds before compression; by default 16M to 64M.",
     )
@@ -70,7 +70,7 @@ def pack(
     require_outside(out, source)
     found = survey(source)
     for rule in modes.rules:
-        _require_match(rule, found)
+        require_match(rule, found)
     if archive_bytes is None:
         share = found.raw_bytes // _FEWEST_ARCHIVES
         archive_bytes = min(max(share, _LEAST_DEFAULT_BYTES), ARCHIVE_BYTES)
@@ -102,7 +102,7 @@ def pack(
     }
 
 
-def _require_match(rule: Rule, found: Survey) -> None:
+def require_match(rule: Rule, found: Survey) -> None:
     """A mistyped name would leave its variable to the default mode, which may be coarser."""
     if any(rule.matches(file.name) for file in found.files):
         return

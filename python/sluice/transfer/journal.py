@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.folder import Entry, Part, Receipt
 from sluice.folder.faults import explained
 
@@ -80,7 +80,7 @@ class Journal:
             fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             os.close(self._lock)
-            raise Error(f"another transfer to {destination} is running") from None
+            raise SluiceError(f"another transfer to {destination} is running") from None
         except OSError:
             pass  # a file system without locks: the lease at the destination still holds
         self._files = contextlib.ExitStack()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.transfer.layout import BEAT_SECONDS, LEASE, WORK
 from sluice.transfer.mover import Mover
 
@@ -47,7 +47,7 @@ class Lease:
             self.renew()
             if self._others(set(self._mover.list_folder(WORK))) - others:
                 self._mover.remove([f"{WORK}/{self._name}"])
-                raise Error(f"another transfer to {self._mover.location} is running")
+                raise SluiceError(f"another transfer to {self._mover.location} is running")
 
     def _others(self, names: set[str]) -> set[str]:
         return {name for name in names if name.startswith(LEASE)} - {self._name}

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.transfer.launcher import Launcher
 from sluice.transfer.mover import Mover, Shipment
 from sluice.transfer.processes import CommandLauncher
@@ -29,7 +29,7 @@ class LocalMover(Mover):
     def send(self, shipments: Sequence[Shipment], arrived: Callable[[Shipment], None]) -> None:
         for shipment in shipments:
             if self._closed.is_set():
-                raise Error("the transfer was stopped")
+                raise SluiceError("the transfer was stopped")
             with self._path(shipment.name, f"copy {shipment.source} to") as path:
                 path.unlink(missing_ok=True)
                 shutil.copyfile(shipment.source, path)
@@ -82,4 +82,4 @@ class LocalMover(Mover):
         try:
             yield path
         except OSError as error:
-            raise Error(f"cannot {verb} {path}: {error.strerror or error}") from error
+            raise SluiceError(f"cannot {verb} {path}: {error.strerror or error}") from error

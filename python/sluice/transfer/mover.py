@@ -24,7 +24,7 @@ class Mover(ABC):
 
     Names are POSIX paths relative to the root ("" is the root), and may hold any character.
     Methods block until they are done, are called from several threads at once, and raise
-    Error with the cause. None may wait for ever on a dead peer.
+    SluiceError with the cause. None may wait for ever on a dead peer.
 
     A mover need not write atomically: the transfer sends to temporary names and renames.
     """

@@ -81,6 +81,8 @@ class Pipeline:
             self._collect()
             if done():
                 return
+            if not (self._sending or self._chores):
+                self._explain_wait()
             self._progress.show(self._doing())
             self._changed.wait(_TICK_SECONDS)
 
@@ -197,14 +199,15 @@ class Pipeline:
             name = join(self._there.inbox, delivery.receipt.name)
             self._renames.append((name + PARTIAL, name))
 
+    def _explain_wait(self) -> None:
+        needed = self._there.queued or (self._here.queued and self._left.parts)
+        if needed and not self._told:
+            self._told = True
+            self._progress.tell("what began to travel packed waits for the launcher to start")
+
     def _doing(self) -> str:
         if self._here.queued or self._there.queued:
-            if self._sending:
-                return "sending uncompressed while the launcher waits"
-            if not self._told:
-                self._told = True
-                self._progress.tell("what began to travel packed waits for the launcher to start")
-            return "waiting for the launcher"
+            return "uncompressed, while a launcher waits" if self._sending else "in the queue"
         if self._spool.packing:
             return "packing and sending"
         return "sending" if self._sending else "unpacking"

@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.transfer.launcher import WORKER_MODULE, Job, Launcher
 
 _GRACE_SECONDS = 3.0
@@ -42,7 +42,7 @@ class ProcessJob(Job):
                 start_new_session=True,
             )
         except OSError as error:
-            raise Error(f"cannot start {self._name}: {error.strerror}") from error
+            raise SluiceError(f"cannot start {self._name}: {error.strerror}") from error
 
     def ending(self) -> str | None:
         status = self._process.poll()
@@ -72,7 +72,11 @@ class CommandLauncher(Launcher):
 
     def start(self, arguments: Sequence[str]) -> Job:
         paths = [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH", "")]
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, paths))}
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(filter(None, paths)),
+            "PYTHONSAFEPATH": "1",  # the user's folder may hold a numpy.py
+        }
         worker = [sys.executable, "-m", WORKER_MODULE, *arguments]
         return ProcessJob([*self._command, *worker], environment)
 

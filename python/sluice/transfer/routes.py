@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import shlex
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.transfer.launcher import Launcher
 from sluice.transfer.local import LocalMover
 from sluice.transfer.mover import Mover
@@ -46,7 +46,7 @@ def unpack_launcher(mover: Mover, options: argparse.Namespace) -> Launcher | Non
     command = _words(options.unpack_launcher)
     launcher = mover.launcher(command)
     if command and launcher is None:
-        raise Error(f"{mover.location} cannot run {command[0]}: it only takes files")
+        raise SluiceError(f"{mover.location} cannot run {command[0]}: it only takes files")
     return launcher
 
 
@@ -54,4 +54,4 @@ def _words(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError as error:
-        raise Error(f"cannot read the launcher {command!r}: {error}") from error
+        raise SluiceError(f"cannot read the launcher {command!r}: {error}") from error

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.folder import Entry, Survey
 from sluice.folder.faults import explained, quoted
 from sluice.transfer.layout import join
@@ -63,7 +63,7 @@ class Sentinel:
             with explained("read", shipment.source):
                 now = shipment.source.stat()
             if (now.st_size, now.st_mtime_ns) != (file.size, file.mtime_ns):
-                raise Error(f"{quoted(shipment.source)} changed while the folder was being sent")
+                raise SluiceError(f"{quoted(shipment.source)} changed while the folder was being sent")
             arrived(file)
 
         began = time.monotonic()

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 
-from sluice.errors import Error
+from sluice.errors import SluiceError
 from sluice.transfer import layout
 from sluice.transfer.launcher import Job, Launcher
 from sluice.transfer.layout import INBOX, TREE, WORK, join, mark
@@ -17,7 +17,7 @@ from sluice.transfer.mover import Mover
 _QUEUED_POLL_SECONDS = 2.0
 
 
-class WorkerError(Error):
+class WorkerError(SluiceError):
     """A worker gave up. `archives` and `files` are to be sent again."""
 
     def __init__(self, message: str, archives: Sequence[str] = (), files: Sequence[str] = ()):
@@ -31,17 +31,17 @@ class Site:
     def __init__(self, mover: Mover, owner: str, run: str, changed: threading.Event):
         self.mover, self.run = mover, run
         self.listing: dict[str, int | None] = {}
-        #: When the listing that is in `listing` was asked for.
-        self.listed_at = 0.0
         self.started_at: float | None = None
         self._changed = changed
         self._lease = Lease(mover, owner)
         self._job: Job | None = None
+        self._dismissal: threading.Thread | None = None
         self._may_queue = False
         self._beats: dict[str, tuple[str, float]] = {}
         self._failure: Exception | None = None
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._watch, daemon=True)
+        self._launched_at = 0.0
         self.base = self._role = ""
 
     @property
@@ -90,21 +90,23 @@ class Site:
             raise WorkerError(f"the {self._role}ing {when}: {ending}{hint}")
 
     def dismiss(self) -> None:
-        """Ends the workers, waiting or running."""
+        """Begins to end the workers, waiting or running. A launcher may take seconds over it."""
         job, self._job = self._job, None
         if job:
-            job.cancel()
+            self._dismissal = threading.Thread(target=job.cancel)
+            self._dismissal.start()
 
     def leave(self) -> None:
         """Ends the workers and lets the lease lapse."""
         self._stop.set()
         self.dismiss()
+        if self._dismissal:
+            self._dismissal.join()
 
     def clear(self) -> None:
         """Leaves nothing behind."""
-        self.leave()
-        if self._thread.is_alive():
-            self._thread.join()
+        self.leave()  # first, or a worker might write into what is being removed
+        self._thread.join()
         self.mover.remove([WORK])
 
     def _watch(self) -> None:
@@ -136,7 +138,7 @@ class Site:
         if self._job and any(asked - heard > silence for _, heard in self._beats.values()):
             raise WorkerError(f"a worker that was {self._role}ing is silent for {silence:.0f} s")
         differs = listing != self.listing
-        self.listing, self.listed_at = listing, asked
+        self.listing = listing
         if differs:
             self._changed.set()
 

@@ -66,8 +66,9 @@ class Spool:
         for name in sorted(self._ordered.keys() & self._here.listing.keys()):
             group = self._ordered.pop(name)
             with reading(self.folder / name) as container:
-                self.packed.append(Delivery(container.receipt, group.parts))
-                self._held += container.receipt.stored_bytes - group.raw_bytes
+                receipt = container.receipt._replace(raw_bytes=group.raw_bytes, cost=group.cost)
+            self.packed.append(Delivery(receipt, group.parts))
+            self._held += receipt.stored_bytes - group.raw_bytes
         while self._planned and self._fits(self._planned[0]):
             group = self._planned.popleft()
             write_order((self.folder / group.name).with_suffix(ORDER), group.parts)

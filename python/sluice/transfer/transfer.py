@@ -17,6 +17,7 @@ from typing import Any
 from sluice.errors import UsageError
 from sluice.folder import MANIFEST_NAME, Manifest, Modes, Survey, survey, write_manifest
 from sluice.folder.faults import quoted
+from sluice.folder.pack import require_match
 from sluice.folder.plan import digest
 from sluice.transfer.journal import Journal
 from sluice.transfer.launcher import Launcher
@@ -80,6 +81,8 @@ class _Transfer:
         self._unpacking = request.unpacker is not None
         modes = Modes.parse(request.mode, request.rules, request.codec)
         self._found = survey(request.source.resolve())
+        for rule in modes.rules:
+            require_match(rule, self._found)
         self._terms = digest(str(self._found.root), modes, self._unpacking)
         self._staging = request.staging.resolve() / digest(self._mover.location)
         _refuse_overlap(self._found, self._mover, self._staging)
@@ -137,7 +140,7 @@ class _Transfer:
             resume(journal, self._found, self._mover, unpacking=self._unpacking)
         else:
             if journal.state.id in earlier:
-                self._notes.append("the source or the mode is not the interrupted transfer's")
+                self._notes.append("Began again: the interrupted transfer had another source or mode.")
             start_afresh(journal, self._found, self._terms)
         there.open(journal.state.id, earlier)
         if self._request.unpacker:
@@ -176,7 +179,8 @@ class _Transfer:
     def _report(self, pipeline: Pipeline, archives: str | None) -> dict[str, Any]:
         tally, root = pipeline.tally, self._mover.root
         moved = tally.plain_bytes + tally.packed_bytes
-        self._notes += [f"{quoted(name)} is no file, and was left out" for name in self._found.skipped]
+        for name in self._found.skipped:
+            self._notes.append(f"Left out {quoted(name)}, which is a pipe, socket or device.")
 
         def waited(site: Site) -> float | None:
             return site.started_at and site.started_at - self._began

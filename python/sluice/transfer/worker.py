@@ -16,7 +16,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from sluice.errors import DamagedError, Error
+from sluice.errors import DamagedError, SluiceError
 from sluice.folder import Group, Modes, Packer, Unpacker
 from sluice.transfer import layout
 from sluice.transfer.layout import ARCHIVE, CONTENTS, INBOX, LEASE, ORDER, TREE, WORK, join, mark
@@ -117,7 +117,7 @@ class Worker(ABC):
         (self.inbox / mark("claim", self.run, task)).unlink(missing_ok=True)
 
     def _give_up(self, task: str, failure: BaseException) -> int:
-        message = str(failure) if isinstance(failure, Error | OSError) else repr(failure)
+        message = str(failure) if isinstance(failure, SluiceError | OSError) else repr(failure)
         report = {
             "message": message,
             "archives": [task] if isinstance(failure, DamagedError) else [],
@@ -135,7 +135,8 @@ class PackWorker(Worker):
     def __init__(self, root: Path, identity: str, run: str, words: Sequence[str]):
         super().__init__(root, identity, run)
         source, mode, codec, *rules = words
-        self._packer = Packer(Path(source), Modes.parse(mode, rules, codec))
+        notes = root / self.base / TREE
+        self._packer = Packer(Path(source), Modes.parse(mode, rules, codec), notes)
 
     def tasks(self, names: set[str]) -> Iterator[str]:
         return iter(sorted(name for name in names if layout.is_task(name, ORDER)))
@@ -179,7 +180,7 @@ def main(arguments: Sequence[str]) -> int:
         if role == "pack":
             return PackWorker(Path(root), identity, run, rest).serve()
         return UnpackWorker(Path(root), identity, run).serve()
-    except (Error, OSError) as error:
+    except (SluiceError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
 
