@@ -16,10 +16,12 @@ from sluice.folder.survey import SCRATCH_PREFIX, Entry
 
 VERSION = 1
 MOST_BLOCK_BYTES = 32 << 20
+MOST_BOX_BYTES = 256 << 20
 MOST_INDEX_BYTES = 1 << 30
 _MAGIC = b"\x89SLUICEA"
 _HEADER = struct.Struct("<8sI")
 _TRAILER = struct.Struct("<QI8s")
+FIRST_BLOCK = _HEADER.size
 
 
 class Receipt(NamedTuple):
@@ -75,8 +77,6 @@ def inflate(stored: bytes | memoryview, most: int) -> bytes:
 
 
 class Container(NamedTuple):
-    """An open container, positioned at its first block."""
-
     file: BinaryIO
     index: dict[str, Any]
     block_bytes: int
@@ -96,7 +96,6 @@ def _read_container(file: BinaryIO, name: str) -> Container:
     file.seek(size - _TRAILER.size - length)
     stored = file.read(length)
     require(zlib.crc32(stored) == checksum, "its index fails its checksum")
-    file.seek(_HEADER.size)
     index = json.loads(inflate(stored, MOST_INDEX_BYTES))
     return Container(file, index, room - length, Receipt(name, size, checksum))
 

@@ -25,6 +25,7 @@ class Coder(threading.local):
         self.room = memoryview(unwritten(MOST_BLOCK_BYTES))
         self._exact = Context(codec="huffman", checksum=False)
         self._lossy: dict[tuple[str, tuple[float, ...]], Context] = {}
+        self._last: tuple[Context, str] | None = None
 
     def encode_exact(self, data: memoryview, kind: str) -> tuple[str, bytes | bytearray]:
         """Returns the name of the coding, and the block."""
@@ -49,7 +50,9 @@ class Coder(threading.local):
                 self._lossy.clear()
             self._lossy[codec, fills] = Context(codec=codec, fill=fills or None, checksum=False)
         context = self._lossy[codec, fills]
-        context.set_mode(mode)
+        if self._last != (context, mode):
+            context.set_mode(mode)
+            self._last = context, mode
         return context.compress(data, kind, shape)
 
     def decode(self, coding: str, stored: bytes, size: int, swap: int) -> memoryview:
@@ -59,7 +62,7 @@ class Coder(threading.local):
         if coding == DEFLATE:
             data = memoryview(inflate(stored, size))
         else:
-            require(self._exact.decompressed_size(stored) == size, "a block has the wrong length")
+            require(stored[:8] == size.to_bytes(8, "little"), "a block has the wrong length")
             data = self.room[: self._exact.decompress_into(stored, self.room)]
         require(len(data) == size, "a block has the wrong length")
         if swap:

@@ -1,20 +1,40 @@
 """The index of an archive, checked before anything is done that it asks for."""
 
+import os
 import zlib
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from sluice.folder.archive import MOST_BLOCK_BYTES, Container, load_entry, require, whole
+from sluice.folder.archive import (
+    FIRST_BLOCK,
+    MOST_BLOCK_BYTES,
+    Container,
+    load_entry,
+    require,
+    whole,
+)
 from sluice.folder.plan import MOST_ARCHIVE_BYTES, Part
 
 
+class Place(NamedTuple):
+    """A box of whole chunks in an HDF5 dataset."""
+
+    member: int
+    dataset: str
+    start: tuple[int, ...]
+    shape: tuple[int, ...]
+
+
 class Block(NamedTuple):
+    """Its bytes go either to `runs` or to `box`."""
+
     coding: str
+    offset: int
     stored_bytes: int
     checksum: int
     raw_bytes: int
     swap: int
     runs: list[tuple[int, int, int]]  # a member, an offset in its file, and a length
+    box: Place | None
 
 
 class Contents(NamedTuple):
@@ -25,29 +45,40 @@ class Contents(NamedTuple):
 
 def _member(entry: list[Any], number: int, parts: int) -> Part:
     file = load_entry(entry)
-    whole(parts, max(file.size, 1), max(1, -(-file.size // MOST_ARCHIVE_BYTES)))
+    require(whole(parts, max(file.size, 1), 1) * MOST_ARCHIVE_BYTES >= file.size, "a part is huge")
     return Part(file, whole(number, parts - 1), parts)
 
 
-def _block(stored: dict[str, Any], members: list[Part]) -> Block:
-    numbers = stored["runs"]
+def _place(stored: list[Any], members: list[Part]) -> Place:
+    member, dataset, *corners = stored
+    start, shape = (tuple(whole(number, 2**63) for number in each) for each in corners)
+    return Place(whole(member, len(members) - 1), str(dataset), start, shape)
+
+
+def _block(stored: dict[str, Any], offset: int, members: list[Part]) -> Block:
+    box = _place(stored["box"], members) if "box" in stored else None
+    numbers = [] if box else stored["runs"]
     runs = list(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
-    for member, offset, length in runs:
+    for member, start, length in runs:
         size = members[whole(member, len(members) - 1)].file.size
-        whole(length, size - whole(offset, size))
-    raw_bytes = whole(sum(numbers[2::3]), MOST_BLOCK_BYTES)
+        whole(length, size - whole(start, size))
+    raw_bytes = whole(stored["size"] if box else sum(numbers[2::3]), MOST_BLOCK_BYTES)
     stored_bytes = whole(stored["bytes"], 2 * MOST_BLOCK_BYTES)
     swap = stored.get("swap", 0)
-    return Block(stored["coding"], stored_bytes, stored["crc"], raw_bytes, swap, runs)
+    return Block(stored["coding"], offset, stored_bytes, stored["crc"], raw_bytes, swap, runs, box)
 
 
 def contents_of(container: Container) -> Contents:
     index = container.index
-    members = [_member(*member) for member in index["members"]]
-    blocks = [_block(block, members) for block in index["blocks"]]
-    stored_bytes = sum(block.stored_bytes for block in blocks)
-    require(stored_bytes == container.block_bytes, "its blocks do not add up to its size")
+    members = [_member(*member[:3]) for member in index["members"]]
+    blocks, offset = [], FIRST_BLOCK
+    for stored in index["blocks"]:
+        blocks.append(_block(stored, offset, members))
+        offset += blocks[-1].stored_bytes
+    require(offset - FIRST_BLOCK == container.block_bytes, "its blocks do not add up to its size")
     held = [0] * len(members)
+    for member in {block.box.member for block in blocks if block.box}:
+        held[member] = whole(index["members"][member][3], MOST_ARCHIVE_BYTES)
     for block in blocks:
         for member, _, length in block.runs:
             held[member] += length
@@ -57,8 +88,7 @@ def contents_of(container: Container) -> Contents:
     return Contents(str(index["cut"]), members, blocks)
 
 
-def checked_blocks(container: Container, contents: Contents) -> Iterator[tuple[Block, bytes]]:
-    for block in contents.blocks:
-        stored = container.file.read(block.stored_bytes)
-        require(zlib.crc32(stored) == block.checksum, "a block fails its checksum")
-        yield block, stored
+def read_block(container: Container, block: Block) -> bytes:
+    stored = os.pread(container.file.fileno(), block.stored_bytes, block.offset)
+    require(zlib.crc32(stored) == block.checksum, "a block fails its checksum")
+    return stored

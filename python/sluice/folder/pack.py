@@ -10,7 +10,7 @@ from typing import Any
 
 from sluice.errors import DamagedError, SluiceError, UsageError
 from sluice.folder import archive
-from sluice.folder.contents import checked_blocks, contents_of
+from sluice.folder.contents import contents_of, read_block
 from sluice.folder.faults import explained, quoted, require_outside
 from sluice.folder.formats import find_variables
 from sluice.folder.manifest import MANIFEST_NAME, Manifest, write_manifest
@@ -18,12 +18,13 @@ from sluice.folder.modes import Modes, Rule
 from sluice.folder.packer import Packer
 from sluice.folder.plan import ARCHIVE_BYTES, Group, plan
 from sluice.folder.survey import Survey, survey
-from sluice.folder.team import Advance, Team, add_team_arguments, tidy_up_when_terminated
+from sluice.folder.team import Team, add_team_arguments
+from sluice.folder.workers import Advance, tidy_up_when_terminated
 
 _SCRATCH = ".sluice-pack"
 _ARCHIVE_NAME = re.compile(r"[0-9a-f]{20}\.sluice")
 _PARTIAL_NAME = re.compile(r"\.([0-9a-f]{20}|manifest)\.sluice\.partial-[0-9a-f]{8}")
-# A small folder still makes several archives, for threads and ranks to share.
+# A small folder still makes several archives, for workers and ranks to share.
 _FEWEST_ARCHIVES, _LEAST_DEFAULT_BYTES = 16, 16 << 20
 
 
@@ -58,7 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
     modes = Modes.parse(arguments.mode, arguments.mode_for, arguments.codec)
-    team = Team.from_environment(arguments.threads)
+    team = Team.from_environment(arguments.workers)
     return pack(arguments.source, arguments.out, modes, team, arguments.archive_size)
 
 
@@ -75,7 +76,7 @@ def pack(
         share = found.raw_bytes // _FEWEST_ARCHIVES
         archive_bytes = min(max(share, _LEAST_DEFAULT_BYTES), ARCHIVE_BYTES)
     groups = plan(found.files, archive_bytes, salt=repr(modes))
-    sharing = Team(threads=team.threads) if (out / MANIFEST_NAME).exists() else team
+    sharing = Team(workers=team.workers) if (out / MANIFEST_NAME).exists() else team
     mine = sharing.share(groups, lambda group: group.cost)
     if team.rank > 0 and (not mine or sharing.ranks == 1):
         return None
@@ -149,15 +150,15 @@ def _is_whole(path: Path) -> bool:
         return False
     try:
         with archive.reading(path) as container:
-            for _ in checked_blocks(container, contents_of(container)):
-                pass
+            for block in contents_of(container).blocks:
+                read_block(container, block)
     except DamagedError:
         return False
     return True
 
 
 def _write(found: Survey, out: Path, modes: Modes, team: Team, groups: list[Group]) -> None:
-    packer = Packer(found.root, modes, notes=out / _SCRATCH if team.ranks > 1 else None)
+    packer = Packer(found.root, modes, notes=out / _SCRATCH)
 
     def write(group: Group, advance: Advance) -> None:
         if _is_whole(out / group.name):

@@ -1,82 +1,174 @@
 """Writes one archive."""
 
+import math
 import threading
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TypeVar
 
 from sluice.folder import archive
-from sluice.folder.archive import MOST_BLOCK_BYTES, Receipt
+from sluice.folder.archive import MOST_BLOCK_BYTES, MOST_BOX_BYTES, Receipt
 from sluice.folder.blocks import FRAMES, Coder
 from sluice.folder.formats import Variable, find_variables
+from sluice.folder.formats.chunks import Box, ChunkedFile, boxes
 from sluice.folder.modes import LOSSLESS, Modes, made_absolute
-from sluice.folder.pieces import Piece, Run, gaps, pieces_of
+from sluice.folder.pieces import Piece, cut_array, gaps, pieces_of
 from sluice.folder.plan import Group, Part, digest
 from sluice.folder.ranges import Extremes, shared_spread
 from sluice.folder.source import Source
 from sluice.folder.survey import Entry
 from sluice.folder.values import extremes_of, own_fills, swap_bytes
+from sluice.folder.writer import BlockWriter
 
-_POOL_BYTES = 4 << 20
+Share = TypeVar("Share", Piece, Box)
+
 # Smaller lossless variables share a block.
 _LEAST_LONE_BYTES = 16 << 10
 # Shorter records cost more to gather than their values would save, and travel as bytes.
 _LEAST_RECORD_BYTES = 64
 _LEAST_PIECE_BYTES = 1 << 20
 _SCAN_BYTES = 1 << 20
-_SECTION_PIECES = 64
+_SCANS_IN_A_SECTION = 64
 
 
 @dataclass
 class _Layout:
-    """What the parts of a file share."""
+    """What the parts of a file share: its variables with their modes, and their ranges."""
 
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    variables: list[Variable] | None = None
+    variables: list[tuple[Variable, str]] | None = None
     spreads: dict[int, float] = field(default_factory=dict)
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def _is_coded_as_values(variable: Variable, mode: str) -> bool:
+    if variable.chunk_shape:  # HDF5 would not write the same bytes again
+        chunk_bytes = math.prod(variable.chunk_shape) * variable.itemsize
+        return mode != LOSSLESS and chunk_bytes <= MOST_BOX_BYTES
+    return not variable.stride or variable.nbytes // variable.shape[0] >= _LEAST_RECORD_BYTES
 
 
 @dataclass
-class _Pool:
-    """Exact bytes of one type, from any files, that will make a block."""
+class _Member:
+    """Packs one part of one file."""
 
-    data: bytearray = field(default_factory=bytearray)
-    runs: list[int] = field(default_factory=list)
+    number: int
+    part: Part
+    source: Source
+    layout: _Layout
+    blocks: BlockWriter
+    modes: Modes
+    notes: Path | None
 
+    def pack(self) -> int:
+        """Returns how many bytes of the part are left blank, for HDF5 to write again."""
+        variables, span = self._variables(), self.part.span
+        between = list(gaps([variable for variable, _ in variables], span))
+        self.blocks.pool(self.source, self.number, between, "bytes")
+        chunked = []
+        for index, (variable, mode) in enumerate(variables):
+            if variable.chunk_shape:
+                chunked.append((index, variable, mode))
+            else:
+                self._pack_runs(index, variable, mode)
+        if not chunked:
+            return 0
+        self._pack_chunks(chunked)
+        kept = gaps([variable for _, variable, _ in chunked], span)
+        return len(span) - sum(length for _, length in kept)
 
-class _Blocks:
-    """The blocks of an archive that is being written."""
+    @property
+    def _piece_bytes(self) -> int:
+        """A little over a part, so that whole planes need no more pieces than there are parts."""
+        share = -(-self.part.file.size // self.part.parts)
+        return min(max(share + share // 16, _LEAST_PIECE_BYTES), MOST_BLOCK_BYTES)
 
-    def __init__(self, file: BinaryIO, coder: Coder) -> None:
-        self.index: list[dict[str, Any]] = []
-        self._file, self._coder = file, coder
-        self._pools: dict[str, _Pool] = {}
+    def _variables(self) -> list[tuple[Variable, str]]:
+        with self.layout.lock:
+            if self.layout.variables is None:
+                try:
+                    found = find_variables(self.source.path)
+                except OSError as error:
+                    raise self.source.unreadable(error) from error
+                pairs = ((each, self.modes.of(self.part.file.name, each)) for each in found)
+                self.layout.variables = [pair for pair in pairs if _is_coded_as_values(*pair)]
+            return self.layout.variables
 
-    def add(self, stored: bytes | bytearray, **facts: object) -> None:
-        self._file.write(stored)
-        self.index.append({"bytes": len(stored), "crc": zlib.crc32(stored), **facts})
+    def _pack_runs(self, index: int, variable: Variable, mode: str) -> None:
+        def read(piece: Piece) -> memoryview:
+            data = self.source.read(piece.runs(), self.blocks.coder.room)
+            if variable.big_endian:
+                swap_bytes(data, variable.itemsize)
+            return data
 
-    def pool(self, source: Source, member: int, runs: Iterable[Run], kind: str) -> None:
-        for offset, length in runs:
-            for start in range(offset, offset + length, _POOL_BYTES):
-                size = min(_POOL_BYTES, offset + length - start)
-                pool = self._pools.setdefault(kind, _Pool())
-                pool.data += source.read([(start, size)], self._coder.room)
-                pool.runs += member, start, size
-                if len(pool.data) >= _POOL_BYTES:
-                    self._drain(kind)
+        span, most = self.part.span, self._piece_bytes
+        pieces = [piece for piece in pieces_of(variable, most) if piece.middle in span]
+        if pieces and "rel:" in mode and variable.nbytes > most:
+            scans = pieces_of(variable, _SCAN_BYTES)
+            mode = made_absolute(mode, self._spread(index, variable, scans, read))
+        swap = {"swap": variable.itemsize} if variable.big_endian else {}
+        for piece in pieces:
+            if mode == LOSSLESS and variable.nbytes < _LEAST_LONE_BYTES:
+                kind = "bytes" if swap else variable.type
+                self.blocks.pool(self.source, self.number, piece.runs(), kind)
+            else:
+                stored = self._encode(read(piece), variable, piece.shape, mode)
+                runs = [number for run in piece.runs() for number in (self.number, *run)]
+                self.blocks.add(stored, coding=FRAMES, runs=runs, **swap)
 
-    def drain(self) -> None:
-        for kind in list(self._pools):
-            self._drain(kind)
+    def _pack_chunks(self, chunked: list[tuple[int, Variable, str]]) -> None:
+        """The boxes of all variables are dealt out to the parts, in order and evenly by size."""
+        total, before = sum(variable.nbytes for _, variable, _ in chunked), 0
+        with ChunkedFile(self.source.path) as file:
+            for index, variable, mode in chunked:
+                for box in boxes(variable, self._piece_bytes):
+                    size = math.prod(box[1]) * variable.itemsize
+                    if (before + size // 2) * self.part.parts // total == self.part.number:
+                        self._pack_box(file, index, variable, mode, box)
+                    before += size
 
-    def _drain(self, kind: str) -> None:
-        pool = self._pools.pop(kind)
-        coding, stored = self._coder.encode_exact(memoryview(pool.data), kind)
-        self.add(stored, coding=coding, runs=pool.runs)
+    def _pack_box(
+        self, file: ChunkedFile, index: int, variable: Variable, mode: str, box: Box
+    ) -> None:
+        def read(which: Box) -> memoryview:
+            return memoryview(file.read(variable.name, *which).reshape(-1).view("u1"))
+
+        if "rel:" in mode and variable.nbytes > self._piece_bytes:
+            scans = boxes(variable, _SCAN_BYTES)
+            mode = made_absolute(mode, self._spread(index, variable, scans, read))
+        data = read(box)
+        for piece in cut_array(box[1], 0, variable.itemsize, MOST_BLOCK_BYTES):
+            values = data[piece.offset : piece.offset + piece.length]
+            stored = self._encode(values, variable, piece.shape, mode)
+            place = [self.number, variable.name, *box]
+            self.blocks.add(stored, coding=FRAMES, box=place, size=piece.length)
+
+    def _spread(
+        self,
+        index: int,
+        variable: Variable,
+        scans: Iterator[Share],
+        read: Callable[[Share], memoryview],
+    ) -> float:
+        def scan(section: list[Share]) -> Extremes:
+            return extremes_of(variable, map(read, section))
+
+        with self.layout.lock:
+            if index not in self.layout.spreads:
+                every, step = list(scans), _SCANS_IN_A_SECTION
+                sections = [partial(scan, every[at : at + step]) for at in range(0, len(every), step)]
+                note = self.notes and self.notes / digest(self.part.file, self.modes, index)
+                self.layout.spreads[index] = shared_spread(sections, note)
+            return self.layout.spreads[index]
+
+    def _encode(
+        self, data: memoryview, variable: Variable, shape: Sequence[int], mode: str
+    ) -> bytearray:
+        fills = () if mode == LOSSLESS else own_fills(variable)
+        return self.blocks.coder.encode_values(
+            data, variable.type, shape, mode=mode, codec=self.modes.codec, fills=fills
+        )
 
 
 class Packer:
@@ -95,88 +187,18 @@ class Packer:
     ) -> Receipt:
         """`path` appears once it is whole and on disk. `advance` hears of the bytes packed."""
         with archive.creating(path) as file:
-            blocks = _Blocks(file, self._coder)
-            for member, part in enumerate(group.parts):
-                if part.file.size:
-                    with Source(self._root, part.file) as source:
-                        self._add(blocks, source, member, part)
+            blocks, members = BlockWriter(file, self._coder), []
+            for number, part in enumerate(group.parts):
+                blank = self._pack(number, part, blocks)
+                members.append([archive.store_entry(part.file), part.number, part.parts, blank])
                 advance(len(part.span))
             blocks.drain()
-            members = [[archive.store_entry(p.file), p.number, p.parts] for p in group.parts]
             index = {"cut": digest(self._modes), "members": members, "blocks": blocks.index}
             checksum = archive.write_index(file, index)
             size = file.tell()
         return Receipt(path.name, size, checksum, group.raw_bytes, group.cost)
 
-    def _add(self, blocks: _Blocks, source: Source, member: int, part: Part) -> None:
+    def _pack(self, number: int, part: Part, blocks: BlockWriter) -> int:
         layout = self._layouts.setdefault(part.file, _Layout()) if part.parts > 1 else _Layout()
-        with layout.lock:
-            if layout.variables is None:
-                layout.variables = self._variables(source)
-        span = part.span
-        blocks.pool(source, member, gaps(layout.variables, span), "bytes")
-        share = -(-part.file.size // part.parts)
-        most = min(max(share + share // 16, _LEAST_PIECE_BYTES), MOST_BLOCK_BYTES)
-        for number, variable in enumerate(layout.variables):
-            pieces = [piece for piece in pieces_of(variable, most) if piece.middle in span]
-            mode = self._modes.of(part.file.name, variable)
-            if pieces and "rel:" in mode and variable.nbytes > most:
-                mode = made_absolute(mode, self._spread(source, layout, number, variable))
-            for piece in pieces:
-                self._add_piece(blocks, source, member, variable, piece, mode)
-
-    def _variables(self, source: Source) -> list[Variable]:
-        try:
-            found = find_variables(source.path)
-        except OSError as error:
-            raise source.unreadable(error) from error
-        return [
-            each
-            for each in found
-            if not each.chunk_shape
-            and (not each.stride or each.nbytes // each.shape[0] >= _LEAST_RECORD_BYTES)
-        ]
-
-    def _spread(self, source: Source, layout: _Layout, number: int, variable: Variable) -> float:
-        def scan(pieces: list[Piece]) -> Extremes:
-            return extremes_of(variable, (self._values(source, variable, each) for each in pieces))
-
-        with layout.lock:
-            if number not in layout.spreads:
-                pieces = list(pieces_of(variable, _SCAN_BYTES))
-                starts = range(0, len(pieces), _SECTION_PIECES)
-                sections = [partial(scan, pieces[at : at + _SECTION_PIECES]) for at in starts]
-                note = self._notes and self._notes / digest(source.entry, number)
-                layout.spreads[number] = shared_spread(sections, note)
-            return layout.spreads[number]
-
-    def _values(self, source: Source, variable: Variable, piece: Piece) -> memoryview:
-        data = source.read(piece.runs(), self._coder.room)
-        if variable.big_endian:
-            swap_bytes(data, variable.itemsize)
-        return data
-
-    def _add_piece(
-        self,
-        blocks: _Blocks,
-        source: Source,
-        member: int,
-        variable: Variable,
-        piece: Piece,
-        mode: str,
-    ) -> None:
-        if mode == LOSSLESS and variable.nbytes < _LEAST_LONE_BYTES:
-            kind = "bytes" if variable.big_endian else variable.type
-            blocks.pool(source, member, piece.runs(), kind)
-            return
-        stored = self._coder.encode_values(
-            self._values(source, variable, piece),
-            variable.type,
-            piece.shape,
-            mode=mode,
-            codec=self._modes.codec,
-            fills=() if mode == LOSSLESS else own_fills(variable),
-        )
-        runs = [number for run in piece.runs() for number in (member, *run)]
-        swap = {"swap": variable.itemsize} if variable.big_endian else {}
-        blocks.add(stored, coding=FRAMES, runs=runs, **swap)
+        with Source(self._root, part.file) as source:
+            return _Member(number, part, source, layout, blocks, self._modes, self._notes).pack()

@@ -35,11 +35,11 @@ def even_cuts(length: int, most: int) -> Iterator[tuple[int, int]]:
         yield start, length * (part + 1) // parts - start
 
 
-def _cut(shape: tuple[int, ...], offset: int, width: int, most: int) -> Iterator[Piece]:
+def cut_array(shape: tuple[int, ...], offset: int, width: int, most: int) -> Iterator[Piece]:
     plane = math.prod(shape[1:]) * width
     if plane > most:
         for index in range(shape[0]):
-            yield from _cut(shape[1:], offset + index * plane, width, most)
+            yield from cut_array(shape[1:], offset + index * plane, width, most)
     else:
         for start, planes in even_cuts(shape[0], most // plane):
             yield Piece((planes, *shape[1:]), offset + start * plane, planes * plane)
@@ -50,10 +50,10 @@ def pieces_of(variable: Variable, most: int) -> Iterator[Piece]:
     shape, stride = variable.shape, variable.stride
     record = variable.nbytes // shape[0]
     if stride in (0, record):
-        yield from _cut(shape, variable.offset, variable.itemsize, most)
+        yield from cut_array(shape, variable.offset, variable.itemsize, most)
     elif record > most:
         for index in range(shape[0]):
-            yield from _cut(shape[1:], variable.offset + index * stride, variable.itemsize, most)
+            yield from cut_array(shape[1:], variable.offset + index * stride, variable.itemsize, most)
     else:
         for start, count in even_cuts(shape[0], most // record):
             offset = variable.offset + start * stride

@@ -12,7 +12,8 @@ from sluice.folder.faults import explained, quoted, require_outside
 from sluice.folder.manifest import MANIFEST_NAME, Manifest, read_manifest
 from sluice.folder.plan import digest
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
-from sluice.folder.team import Advance, Team, add_team_arguments, tidy_up_when_terminated
+from sluice.folder.team import Team, add_team_arguments
+from sluice.folder.workers import Advance, tidy_up_when_terminated
 from sluice.folder.unpacker import Unpacker
 
 
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
-    return unpack(arguments.out, arguments.folder, Team.from_environment(arguments.threads))
+    return unpack(arguments.out, arguments.folder, Team.from_environment(arguments.workers))
 
 
 def unpack(out: Path, folder: Path, team: Team) -> dict[str, Any] | None:

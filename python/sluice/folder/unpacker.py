@@ -9,11 +9,12 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from sluice.errors import SluiceError
+from sluice.errors import DamagedError, SluiceError
 from sluice.folder import archive, destination
 from sluice.folder.archive import Container, Receipt, require
 from sluice.folder.blocks import Coder
-from sluice.folder.contents import Block, Contents, checked_blocks, contents_of
+from sluice.folder.contents import Block, Contents, contents_of, read_block
+from sluice.folder.datasets import restore_boxes
 from sluice.folder.faults import explained, quoted
 from sluice.folder.plan import Part, digest
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
@@ -105,7 +106,7 @@ class Unpacker:
         return mine
 
     def _shared_folder(self, part: Part, contents: Contents) -> Path:
-        """Holds a file of several parts as `data`, and an empty file for each part that is in."""
+        """Holds a file of several parts as `data`, and a note for each part that is in."""
         return self.scratch / digest(part.file, part.parts, contents.cut)
 
     def _is_done(self, part: Part, contents: Contents) -> bool:
@@ -127,38 +128,85 @@ class Unpacker:
         own = self.scratch / secrets.token_hex(8)
         own.mkdir()
         try:
-            paths = [f"{own}/{member}" for member in range(len(contents.members))]
-            for member, part in enumerate(contents.members):
-                if part.parts > 1:
-                    self._shared_folder(part, contents).mkdir(exist_ok=True)
-                    paths[member] = f"{self._shared_folder(part, contents)}/data"
-                if part.parts > 1 or not part.file.size:
-                    os.close(os.open(paths[member], _WRITE, 0o600))
-            for block, stored in checked_blocks(container, contents):
-                data = self._coder.decode(block.coding, stored, block.raw_bytes, block.swap)
-                _scatter(data, block, paths)
-                advance(len(data))
-            if self._sync:
-                _sync(paths)
+            paths = self._write_bytes(container, contents, own, advance)
+            boxes: dict[int, list[Block]] = {}
+            for block in contents.blocks:
+                if block.box:
+                    boxes.setdefault(block.box.member, []).append(block)
             ready = []
             for member, part in enumerate(contents.members):
                 if part.parts == 1:
+                    if member in boxes:
+                        self._restore(container, boxes[member], part.file, Path(paths[member]))
                     ready.append((part.file, paths[member]))
-                elif self._claim(part, contents, own / str(member)):
-                    ready.append((part.file, f"{own}/{member}/data"))
+                else:
+                    self._flush([paths[member]])
+                    claimed = own / str(member)
+                    if self._claim(container, contents, part, boxes.get(member, []), claimed):
+                        ready.append((part.file, self._complete(part.file, claimed)))
+            self._flush([path for _, path in ready])
             destination.publish(self.root, ready)
             return [file for file, _ in ready]
         finally:
             shutil.rmtree(own, ignore_errors=True)
 
-    def _claim(self, part: Part, contents: Contents, claimed: Path) -> bool:
-        """Notes that a part is in. If all are, one caller gets the file's folder as `claimed`."""
-        shared = self._shared_folder(part, contents)
+    def _flush(self, paths: Sequence[str]) -> None:
+        if self._sync:
+            _sync(paths)
+
+    def _write_bytes(
+        self, container: Container, contents: Contents, own: Path, advance: Callable[[int], None]
+    ) -> list[str]:
+        """Returns where each member grows."""
+        paths = [f"{own}/{member}" for member in range(len(contents.members))]
+        for member, part in enumerate(contents.members):
+            if part.parts > 1:
+                self._shared_folder(part, contents).mkdir(exist_ok=True)
+                paths[member] = f"{self._shared_folder(part, contents)}/data"
+            if part.parts > 1 or not part.file.size:
+                os.close(os.open(paths[member], _WRITE, 0o600))
+        for block in contents.blocks:
+            if block.box is None:
+                stored = read_block(container, block)
+                data = self._coder.decode(block.coding, stored, block.raw_bytes, block.swap)
+                _scatter(data, block, paths)
+                advance(len(data))
+        return paths
+
+    def _restore(self, container: Container, boxes: list[Block], file: Entry, path: Path) -> None:
+        if path.stat().st_size < file.size:  # it ends in a blank
+            os.truncate(path, file.size)
+        restore_boxes(container, boxes, path, self._coder)
+
+    def _claim(
+        self, container: Container, contents: Contents, part: Part, boxes: list[Block], to: Path
+    ) -> bool:
+        """Notes that a part is in. If all are, one caller gets the file's folder, moved to `to`."""
+        shared, note = self._shared_folder(part, contents), to.with_suffix(".note")
+        with note.open("wb") as copy:
+            if boxes:  # HDF5 can take them only once all other bytes are there
+                for block in boxes:
+                    read_block(container, block)
+                container.file.seek(0)
+                shutil.copyfileobj(container.file, copy)
+        self._flush([str(note)])
         with contextlib.suppress(FileNotFoundError):
-            (shared / str(part.number)).touch()
+            note.replace(shared / str(part.number))
             # From the next part on, where one that is missing is likeliest.
             others = ((part.number + step) % part.parts for step in range(1, part.parts))
             if all((shared / str(number)).exists() for number in others):
-                shared.rename(claimed)
+                shared.rename(to)
                 return True
         return False
+
+    def _complete(self, file: Entry, claimed: Path) -> str:
+        data = claimed / "data"
+        for note in sorted(claimed.glob("[0-9]*"), key=lambda note: int(note.name)):
+            if note.stat().st_size:
+                with archive.reading(note) as container:
+                    _, members, blocks = contents_of(container)
+                    boxes = [b for b in blocks if b.box and members[b.box.member].file == file]
+                    self._restore(container, boxes, file, data)
+        if data.stat().st_size < file.size:
+            raise DamagedError(f"the parts of {file.name!r} do not add up to it")
+        return str(data)
