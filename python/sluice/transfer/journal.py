@@ -111,11 +111,12 @@ class Journal:
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
-        self._lock_path.unlink(missing_ok=True)
 
     def close(self) -> None:
         with self._writing:
             self._files.close()
+        if not self._path.exists():
+            self._lock_path.unlink(missing_ok=True)
         os.close(self._lock)
 
     def _note(self, record: list[Any]) -> None:

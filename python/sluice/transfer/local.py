@@ -14,6 +14,8 @@ from sluice.transfer.launcher import Launcher
 from sluice.transfer.mover import Mover, Shipment
 from sluice.transfer.processes import CommandLauncher
 
+_STEP_BYTES = 16 << 20
+
 
 class LocalMover(Mover):
     """Copies into a folder of a mounted file system."""
@@ -28,11 +30,9 @@ class LocalMover(Mover):
 
     def send(self, shipments: Sequence[Shipment], arrived: Callable[[Shipment], None]) -> None:
         for shipment in shipments:
-            if self._closed.is_set():
-                raise SluiceError("the transfer was stopped")
             with self._path(shipment.name, f"copy {shipment.source} to") as path:
                 path.unlink(missing_ok=True)
-                shutil.copyfile(shipment.source, path)
+                self._copy(shipment.source, path)
                 # Some file systems keep no modes or times; the content is what was asked for.
                 with contextlib.suppress(OSError):
                     shutil.copystat(shipment.source, path)
@@ -75,6 +75,14 @@ class LocalMover(Mover):
 
     def close(self) -> None:
         self._closed.set()
+
+    def _copy(self, source: Path, path: Path) -> None:
+        """In steps, so that Ctrl-C need not wait for the end of a large file."""
+        with source.open("rb", buffering=0) as reader, path.open("xb", buffering=0) as writer:
+            while not self._closed.is_set():
+                if not os.sendfile(writer.fileno(), reader.fileno(), None, _STEP_BYTES):
+                    return
+        raise SluiceError("the transfer was stopped")
 
     @contextlib.contextmanager
     def _path(self, name: str, verb: str) -> Iterator[Path]:

@@ -81,7 +81,7 @@ class Pipeline:
             self._collect()
             if done():
                 return
-            if not (self._sending or self._chores):
+            if not (self._sending or self._chores or self.sentinel.waiting):
                 self._explain_wait()
             self._progress.show(self._doing())
             self._changed.wait(_TICK_SECONDS)
@@ -91,7 +91,7 @@ class Pipeline:
             self._plan()
         self._spool.advance()
         streams = self._there.mover.streams
-        while len(self._sending) < streams and self.sentinel.waiting:
+        while len(self._sending) < streams and self.sentinel.is_due(link_idle=not self._sending):
             batch = self.sentinel.take()
             self._plain.update(file.name for file in batch)
             self._send(partial(self.sentinel.send, batch, self._plain_arrived))
@@ -99,8 +99,8 @@ class Pipeline:
             self._send(partial(self._send_archives, self._take_archives()))
         if self._planned and not self._spool.packing:
             self._here.dismiss()  # gives its nodes back while the rest travels
-        unsent = self._left.parts or self._spool.packing or self._spool.packed
-        return not (unsent or self._sending or self._chores or self._renames)
+        unsent = (self.sentinel.waiting, self._left.parts, self._spool.packing, self._spool.packed)
+        return not any((*unsent, self._sending, self._chores, self._renames))
 
     def _plan(self) -> None:
         files = self.sentinel.take_all()

@@ -48,6 +48,8 @@ class ProcessJob(Job):
         status = self._process.poll()
         if status is None:
             return None
+        if self._output.closed:
+            return f"{self._name} was cancelled"
         size = os.fstat(self._output.fileno()).st_size
         tail = os.pread(self._output.fileno(), _LAST_WORDS_BYTES, max(0, size - _LAST_WORDS_BYTES))
         how = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
@@ -61,6 +63,7 @@ class ProcessJob(Job):
         except subprocess.TimeoutExpired:
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
+        self._output.close()
 
 
 class CommandLauncher(Launcher):

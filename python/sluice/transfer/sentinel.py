@@ -19,6 +19,11 @@ _FIRST_BATCH_COST = 1 << 20
 _MOST_GROWTH = 8
 # A batch may last this share of the wait so far: that is the most that it delays the packing.
 _SHARE_OF_WAIT = 0.25
+# A file that has set out cannot be packed any more. So at first, when a launcher is likeliest to
+# start, large files go one at a time, and only after a pause that even a fast link hardly feels.
+_LARGE_BYTES = 256 << 20
+_HOPEFUL_SECONDS = 60.0
+_PAUSE_SECONDS_PER_BYTE = 0.02 / 1e9
 
 
 def _cost(file: Entry) -> int:
@@ -26,7 +31,7 @@ def _cost(file: Entry) -> int:
 
 
 class Sentinel:
-    """Hands out files smallest first, so that large ones are left for a launcher that does start."""
+    """Hands out files smallest first, which leaves the large ones to a launcher that starts."""
 
     def __init__(self, found: Survey, files: Iterable[Entry], there: Site):
         self._found, self._there = found, there
@@ -36,6 +41,15 @@ class Sentinel:
         self._began = time.monotonic()
         self._made = {""}
         self._making = threading.Lock()
+
+    def is_due(self, *, link_idle: bool) -> bool:
+        """Whether a batch should set out now."""
+        if not self.waiting:
+            return False
+        waited = time.monotonic() - self._began
+        if self.waiting[0].size < _LARGE_BYTES or waited > _HOPEFUL_SECONDS:
+            return True
+        return link_idle and waited > self._left * _PAUSE_SECONDS_PER_BYTE
 
     def take(self) -> list[Entry]:
         # Near the end, each stream gets its share.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from sluice.folder import Entry, Group, Part, plan
@@ -16,6 +17,7 @@ from sluice.transfer.site import Site
 _LEAST_ARCHIVE_BYTES = 4 << 20
 _MOST_ARCHIVE_BYTES = 64 << 20
 _ARCHIVES_WANTED = 64
+_ARCHIVES_AT_ONCE = 32
 _ARCHIVE_FILES = 500
 _MOST_ORDERS = 1024
 # The first and last archives are halved so many times: the link waits for the one to be packed,
@@ -24,14 +26,14 @@ _TAPER = 3
 
 
 def archive_size(raw_bytes: int, room: int) -> int:
-    wanted = min(raw_bytes // _ARCHIVES_WANTED, _MOST_ARCHIVE_BYTES, room // 16)
+    wanted = min(raw_bytes // _ARCHIVES_WANTED, _MOST_ARCHIVE_BYTES, room // _ARCHIVES_AT_ONCE)
     return max(wanted, min(_LEAST_ARCHIVE_BYTES, room // 4), 1)
 
 
 def _tapered(parts: tuple[Part, ...]) -> list[tuple[Part, ...]]:
     """Runs of growing length."""
     cuts = sorted({0, *(len(parts) >> halvings for halvings in range(_TAPER + 1))})
-    return [parts[start:end] for start, end in zip(cuts, cuts[1:], strict=False)]
+    return [parts[start:end] for start, end in pairwise(cuts)]
 
 
 def schedule(files: Sequence[Entry], size: int) -> list[tuple[Part, ...]]:
