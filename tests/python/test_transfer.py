@@ -82,7 +82,7 @@ class Link(LocalMover):
         if "/tree/" in shipment.name:
             return [(shipment.name.split("/tree/")[1], 0)]
         with reading(shipment.source) as container:
-            return [(entry[0], number) for entry, number, _ in container.index.get("members", [])]
+            return [(entry[0], number) for entry, number, *_ in container.index.get("members", [])]
 
 
 def cut_at(last):

@@ -9,7 +9,7 @@ from typing import Any
 
 from sluice.errors import UsageError
 from sluice.folder.pack import parse_size
-from sluice.folder.team import tidy_up_when_terminated
+from sluice.folder.workers import tidy_up_when_terminated
 from sluice.transfer import routes
 from sluice.transfer.progress import size_in_words
 from sluice.transfer.transfer import STAGING_BYTES, Request, default_staging, transfer
