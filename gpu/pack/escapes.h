@@ -20,9 +20,10 @@ struct EscapeSection {
   SLUICE_GPU EscapeSection(const Escapes& escapes, u32 width) : mask(escapes.mask) {
     if (ballot(mask != 0) == 0) return;
     value = warp_or(escapes.ones);
-    if ((value & warp_or(escapes.zeros)) != 0) listed = warp_sum(count_ones(mask));
-    const u32 mixed = warp_sum(u32{is_mixed(mask & kWholeGroup)} + u32{is_mixed(mask >> 16)});
-    units = 8 + mixed + most(listed, 1U) * width / 2;
+    const u32 mixed = u32{is_mixed(mask & kWholeGroup)} + u32{is_mixed(mask >> 16)};
+    const u32 sums = warp_sum(count_ones(mask) << 16 | mixed);  // as one, so it needs no guard
+    if ((value & warp_or(escapes.zeros)) != 0) listed = sums >> 16;
+    units = 8 + (sums & 0xffff) + most(listed, 1U) * width / 2;
   }
 
   SLUICE_GPU void write(const u8* tile, u32 width, u16* out) const {

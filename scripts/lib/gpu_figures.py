@@ -44,7 +44,9 @@ def measure(sluice: Path, codec: str, array: Path, folder: Path) -> list[float]:
             for start in range(0, size, len(values)):
                 file.write(values[: size - start])
         mode = f"abs:{step['largest_bound']!r}"
-        result = ask(sluice, "bench", named, "--device", "cuda", "--mode", mode, tiled)
+        result = ask(
+            sluice, "bench", named, "--device=cuda", "--threads=auto", "--mode", mode, tiled
+        )
         figures += [result[key] for key in keys]
     return figures
 

@@ -7,8 +7,8 @@ add_executable(gpu_test gpu_test.cpp huffman_decode_test.cpp huffman_encode_test
   ${PROJECT_SOURCE_DIR}/gpu/batch_model.cpp
   ${PROJECT_SOURCE_DIR}/engine/c_interface.cpp)
 set_target_properties(gpu_test PROPERTIES UNITY_BUILD ON RUNTIME_OUTPUT_DIRECTORY ${emulated})
-target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}"
-  SLUICE_SAMPLE_HUFFMAN="${PROJECT_SOURCE_DIR}/tests/engine/huffman-v1.bin")
+target_compile_definitions(gpu_test PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VERSION}")
+configure_file(../engine/huffman-v1.bin ${emulated}/huffman-v1.bin COPYONLY)
 target_compile_options(gpu_test PRIVATE -O1)
 target_link_libraries(gpu_test PRIVATE sluice_io GTest::gtest_main ${CMAKE_DL_LIBS})
 if(SLUICE_HAS_ZFP)
@@ -71,4 +71,7 @@ if(TARGET sluice_cuda)
     --expt-relaxed-constexpr -arch=compute_80 -ptx -o /dev/stdout -I${PROJECT_SOURCE_DIR}
     ${PROJECT_SOURCE_DIR}/gpu/multilevel/kernels.cu)
   set_tests_properties(gpu.multilevel-has-no-traps PROPERTIES FAIL_REGULAR_EXPRESSION "trap[^_a-z]")
+
+  add_test(NAME gpu.guarded-reductions
+    COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/guarded_reductions.py $<TARGET_FILE:sluice_cuda>)
 endif()

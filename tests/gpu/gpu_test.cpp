@@ -146,6 +146,38 @@ TEST(Gpu, CodesTinyMessagesAsTheCpuDoes) { expect_random_cases(cases(40), 300); 
 TEST(Gpu, CodesAFewTilesAsTheCpuDoes) { expect_random_cases(cases(80), 40'000); }
 TEST(Gpu, CodesAFewChunksAsTheCpuDoes) { expect_random_cases(cases(12), 4 * kChunkBytes); }
 
+// A few tiles through each build of each kernel, few enough for the sanitizer's racecheck. One tile
+// has no escapes, one has one value many times, and one has several values.
+class GpuBriefly : public testing::TestWithParam<std::tuple<Codec, Type, bool>> {};
+
+TEST_P(GpuBriefly, CodesEveryKindOfEscapes) {
+  const auto [codec, type, tapered] = GetParam();
+  std::vector<float> field = terrain<float>(3500);
+  for (size_t i = 1030; i < 3000; i += 41) field[i] = i < 2048 || i % 2 == 0 ? HUGE_VALF : -0.0F;
+  const Buffer message = type == Type::f32 ? bytes_of(field)
+                         : type == Type::f64
+                             ? bytes_of(std::vector<double>(field.begin(), field.end()))
+                             : bytes_of(halves_of(type, field));
+  Coding coding{.type = type, .mode = tapered ? Mode{.pwrel = 0.05} : Mode{.abs = 0.5}};
+  coding.codec = codec;
+  coding.checksum = true;
+  coding.shape = {35, 100};
+  EXPECT_GT(expect_as_on_cpu(coding, message), 1.2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuBriefly,
+                         testing::Combine(testing::ValuesIn(kCodecs),
+                                          testing::Values(Type::f32, Type::f64, Type::f16),
+                                          testing::Bool()));
+
+TEST(Gpu, SearchesAFewChunksForRows) {
+  for (const Codec codec : kCodecs) {
+    Coding coding = kLossy;
+    coding.codec = codec;
+    EXPECT_GT(expect_as_on_cpu(coding, terrain_of(2 * kChunkBytes + 5000)), 2);
+  }
+}
+
 TEST(Gpu, PredictsAcrossRowsOfAnyLength) {
   for (const size_t row : {32, 33, 1000, 1024, 4321, 9000, 16384}) {
     SCOPED_TRACE(row);

@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <fstream>
 
 #include "engine/buffers.h"
@@ -63,8 +64,11 @@ bool is_huffman(Bytes frame) {
   return info.codec == Codec::huffman && !info.stored;
 }
 
+// From beside the program, which may have been built on another machine.
 std::vector<Buffer> stored_frames() {
-  std::ifstream file(SLUICE_SAMPLE_HUFFMAN, std::ios::binary);
+  const auto path = std::filesystem::canonical("/proc/self/exe").replace_filename("huffman-v1.bin");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
   const Buffer all = bytes_of(std::vector<char>(std::istreambuf_iterator<char>(file), {}));
   std::vector<Buffer> frames;
   for (Bytes rest = all; !rest.empty(); rest = rest.subspan(read_frame_header(rest).frame_bytes)) {
