@@ -48,6 +48,39 @@ need_test_packages() {
   need_packages openmpi-bin libopenmpi-dev mpich libmpich-dev gfortran python3 python3-mpi4py \
     python3-numpy libgtest-dev libgmock-dev iproute2 verilator libxrt-dev uuid-dev \
     libhdf5-openmpi-dev hdf5-tools netcdf-bin python3-h5py libpnetcdf-dev libucx-dev libfabric-dev
+  need_transfer_servers
+  need_globus_sdks
+}
+
+# The tests start these servers themselves, in a namespace. Installing one would also start it for
+# the whole machine, now and at every boot, so a missing one is only unpacked in the build folder.
+need_transfer_servers() {
+  need_packages openssh-client openssl globus-gass-copy-progs libwrap0 libglobus-gridftp-server6
+  local servers=$build/test-servers pair
+  for pair in sshd:openssh-server globus-gridftp-server:globus-gridftp-server-progs; do
+    [[ -x /usr/sbin/${pair%:*} || -x $servers/usr/sbin/${pair%:*} ]] ||
+      unpack_package "${pair#*:}" "$servers"
+  done
+}
+
+need_globus_sdks() {
+  local pins=$root/tests/python/globus-packages.txt
+  if ! cmp -s "$pins" "$build/test-packages/pins.txt"; then
+    need_packages python3-pip
+    say "Installing the Globus SDKs with pip into $build/test-packages"
+    rm -rf "$build/test-packages"
+    "$(PATH=/usr/bin:$PATH command -v python3)" -m pip install --quiet --no-warn-conflicts \
+      --disable-pip-version-check --target "$build/test-packages" -r "$pins"
+    cp "$pins" "$build/test-packages/pins.txt"
+  fi
+}
+
+# unpack_package NAME FOLDER
+unpack_package() {
+  command -v apt-get >/dev/null || return 0
+  mkdir -p "$2"
+  (cd "$2" && apt-get -qq download "$1" && dpkg -x "$1"_*.deb . && rm "$1"_*.deb) ||
+    die "could not download $1"
 }
 
 # Puts the pinned linters on PATH, from a virtual environment in the checkout.

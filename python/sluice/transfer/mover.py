@@ -22,7 +22,7 @@ class Shipment:
 class Mover(ABC):
     """Moves files into one folder, its root, which need not exist yet.
 
-    Names are POSIX paths relative to the root ("" is the root), and may hold any character.
+    Names are POSIX paths relative to the root ("" is the root), and may hold what `carries` allows.
     Methods block until they are done, are called from several threads at once, and raise
     SluiceError with the cause. None may wait for ever on a dead peer.
 
@@ -66,6 +66,10 @@ class Mover(ABC):
     @abstractmethod
     def remove(self, names: Sequence[str]) -> None:
         """Removes files, and folders with all that they hold. An absent name is no error."""
+
+    def carries(self, name: str) -> bool:
+        """Whether the other methods take this name. A file that has another travels packed."""
+        return True
 
     def launcher(self, command: Sequence[str] = ()) -> Launcher | None:
         """Starts workers at the destination, behind `command` (srun ...); None if it cannot."""

@@ -99,7 +99,8 @@ class Pipeline:
             self._send(partial(self._send_archives, self._take_archives()))
         if self._planned and not self._spool.packing:
             self._here.dismiss()  # gives its nodes back while the rest travels
-        unsent = (self.sentinel.waiting, self._left.parts, self._spool.packing, self._spool.packed)
+        unplanned = (self.sentinel.waiting, self.sentinel.held_back, self._left.parts)
+        unsent = (*unplanned, self._spool.packing, self._spool.packed)
         return not any((*unsent, self._sending, self._chores, self._renames))
 
     def _plan(self) -> None:
@@ -200,10 +201,11 @@ class Pipeline:
             self._renames.append((name + PARTIAL, name))
 
     def _explain_wait(self) -> None:
-        needed = self._there.queued or (self._here.queued and self._left.parts)
+        unplanned = self._left.parts or self.sentinel.held_back
+        needed = self._there.queued or (self._here.queued and unplanned)
         if needed and not self._told:
             self._told = True
-            self._progress.tell("what began to travel packed waits for the launcher to start")
+            self._progress.tell("what must travel packed waits for the launcher to start")
 
     def _doing(self) -> str:
         if self._here.queued or self._there.queued:

@@ -29,12 +29,17 @@ _TETHER = (
 class ProcessJob(Job):
     """A child in a process group of its own, which ends with the transfer."""
 
-    def __init__(self, command: Sequence[str], environment: Mapping[str, str] | None = None):
+    def __init__(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str] | None = None,
+        tether: Sequence[str] = _TETHER,
+    ):
         self._name = command[0]
         self._output = tempfile.TemporaryFile()  # noqa: SIM115 (lives as long as the job)
         try:
             self._process = subprocess.Popen(
-                [*_TETHER, *command],
+                [*tether, *command],
                 stdin=subprocess.PIPE,
                 stdout=self._output,
                 stderr=subprocess.STDOUT,
@@ -93,4 +98,5 @@ class SshLauncher(Launcher):
         self.may_queue = bool(command)
 
     def start(self, arguments: Sequence[str]) -> Job:
-        return ProcessJob([*self._ssh, shlex.join([*self._worker, *arguments])])
+        # The tether is at the far end, so ssh must get the input that it watches.
+        return ProcessJob([*self._ssh, shlex.join([*self._worker, *arguments])], tether=())

@@ -89,6 +89,7 @@ def _vanished(state: State, mover: Mover, waiting: set[str]) -> set[str]:
         for part in delivery.parts
     )
     whole = (name for (name, parts), count in unpacked.items() if count == parts)
+    whole = (name for name in whole if mover.carries(name))
     cut_short = {name for name in state.plain if size_there(name) != state.files[name].size}
     return cut_short | {name for name in whole if size_there(name) is None}
 

@@ -35,7 +35,9 @@ class Sentinel:
 
     def __init__(self, found: Survey, files: Iterable[Entry], there: Site):
         self._found, self._there = found, there
-        self.waiting = deque(sorted(files, key=lambda file: file.size))
+        by_size = sorted(files, key=lambda file: file.size)
+        self.waiting = deque(file for file in by_size if there.mover.carries(file.name))
+        self.held_back = [file for file in by_size if not there.mover.carries(file.name)]
         self._left = sum(map(_cost, self.waiting))
         self._budget = float(_FIRST_BATCH_COST)
         self._began = time.monotonic()
@@ -63,8 +65,9 @@ class Sentinel:
         return batch
 
     def take_all(self) -> list[Entry]:
-        files = sorted(self.waiting)
+        files = sorted([*self.waiting, *self.held_back])
         self.waiting.clear()
+        self.held_back.clear()
         return files
 
     def send(self, batch: list[Entry], arrived: Callable[[Entry], None]) -> None:
@@ -77,7 +80,9 @@ class Sentinel:
             with explained("read", shipment.source):
                 now = shipment.source.stat()
             if (now.st_size, now.st_mtime_ns) != (file.size, file.mtime_ns):
-                raise SluiceError(f"{quoted(shipment.source)} changed while the folder was being sent")
+                raise SluiceError(
+                    f"{quoted(shipment.source)} changed while the folder was being sent"
+                )
             arrived(file)
 
         began = time.monotonic()

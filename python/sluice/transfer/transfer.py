@@ -140,7 +140,9 @@ class _Transfer:
             resume(journal, self._found, self._mover, unpacking=self._unpacking)
         else:
             if journal.state.id in earlier:
-                self._notes.append("Began again: the interrupted transfer had another source or mode.")
+                self._notes.append(
+                    "Began again: the interrupted transfer had another source or mode."
+                )
             start_afresh(journal, self._found, self._terms)
         there.open(journal.state.id, earlier)
         if self._request.unpacker:
@@ -158,7 +160,11 @@ class _Transfer:
             publish_here(Path(self._mover.root), there.tree, contents, state.plain)
             return None
         if state.plain or not state.archives:
-            pipeline.sentinel.make_folders(folder.name for folder in found.folders)
+            names = (folder.name for folder in found.folders)
+            # The manifest has them all; without one, a name that cannot be carried is an error.
+            pipeline.sentinel.make_folders(
+                filter(self._mover.carries, names) if state.archives else names
+            )
             merge(self._mover, there.tree)
         # No mover makes links, so they too wait in a manifest.
         return self._leave_archives() if state.archives or found.links else None
