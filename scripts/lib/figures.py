@@ -18,6 +18,7 @@ import figures_fpga  # noqa: F401
 import figures_hdf5_writer  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
+import figures_transfer
 import figures_transports  # noqa: F401
 import jobs
 from codec_figures import arrays
@@ -154,10 +155,14 @@ def print_section(name: str, corpus: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/figures")
     parser.add_argument("--corpus", type=Path)
+    parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--list", action="store_true")
     parser.add_argument("sections", nargs="*", type=str.lower)
     args = parser.parse_args()
     names = args.sections or list(SECTIONS)
+    if not 0 < args.scale <= 100:
+        parser.error("--scale takes a number above 0, up to 100")
+    figures_transfer.scale = args.scale
     if unknown := [name for name in names if name not in SECTIONS]:
         parser.error(f"no section '{unknown[0]}'; there are: {', '.join(SECTIONS)}")
     if args.list:
