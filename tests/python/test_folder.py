@@ -26,9 +26,12 @@ TEXT = b"".join(b"step %d: the residual fell to %d\n" % (n, n * n) for n in rang
 
 def described(root):
     found = survey(root)
-    return found.files, found.folders, found.links, [
-        (root / file.name).read_bytes() for file in found.files
-    ]
+    return (
+        found.files,
+        found.folders,
+        found.links,
+        [(root / file.name).read_bytes() for file in found.files],
+    )
 
 
 class FolderCase(harness.Case):
@@ -50,7 +53,7 @@ class FolderCase(harness.Case):
         self.assertGreater(error, bound / 3)
 
     def fill_source(self):
-        for name in (b"a b", b"it's \"so\"", b"two\nlines", "é".encode(), b"\xff\xfe", b"-x*"):
+        for name in (b"a b", b'it\'s "so"', b"two\nlines", "é".encode(), b"\xff\xfe", b"-x*"):
             folder = self.source / os.fsdecode(name)
             folder.mkdir()
             (folder / os.fsdecode(name)).write_bytes(TEXT + name)
@@ -69,7 +72,9 @@ class RoundTrips(FolderCase):
         self.fill_source()
         os.mkfifo(self.source / "hollow" / "pipe")
         before = described(self.source)
-        report = self.report("pack", "--archive-size", "100K", "--workers", 3, self.source, self.out)
+        report = self.report(
+            "pack", "--archive-size", "100K", "--workers", 3, self.source, self.out
+        )
         self.assertEqual(report["skipped"], ["hollow/pipe"])
         self.assertGreater(report["ratio"], 1.5)
         self.sluice("unpack", "--workers", 3, self.out, self.back)
@@ -163,7 +168,7 @@ class RoundTrips(FolderCase):
     def test_progress_on_a_terminal(self):
         self.fill_source()
         screen, terminal = pty.openpty()
-        with open(terminal, "w") as stderr, mock.patch("sys.stderr", stderr):  # noqa: SIM117
+        with os.fdopen(terminal, "w") as stderr, mock.patch("sys.stderr", stderr):
             with mock.patch("sluice.folder.workers._REDRAW_SECONDS", 0.001):
                 self.pack()
             self.assertRegex(os.read(screen, 4096), rb"packing: \d+%")

@@ -1,11 +1,11 @@
 """Packs a folder into archives that can each be unpacked alone, and gives it back.
 
-    found = survey(source)
-    packer, unpacker = Packer(source, Modes.parse("rel:1e-3")), Unpacker(destination)
-    for group in plan(found.files):
-        receipt = packer.write(group, spool / group.name)
-        unpacker.unpack(spool / group.name, receipt)
-    unpacker.finish(found.folders, found.links)
+found = survey(source)
+packer, unpacker = Packer(source, Modes.parse("rel:1e-3")), Unpacker(destination)
+for group in plan(found.files):
+    receipt = packer.write(group, spool / group.name)
+    unpacker.unpack(spool / group.name, receipt)
+unpacker.finish(found.folders, found.links)
 """
 
 from sluice.folder.archive import Receipt

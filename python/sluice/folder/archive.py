@@ -7,6 +7,7 @@ import secrets
 import struct
 import zlib
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -76,7 +77,8 @@ def inflate(stored: bytes | memoryview, most: int) -> bytes:
     return raw
 
 
-class Container(NamedTuple):
+@dataclass(frozen=True)
+class Container:
     file: BinaryIO
     index: dict[str, Any]
     block_bytes: int

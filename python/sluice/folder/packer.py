@@ -157,7 +157,9 @@ class _Member:
         with self.layout.lock:
             if index not in self.layout.spreads:
                 every, step = list(scans), _SCANS_IN_A_SECTION
-                sections = [partial(scan, every[at : at + step]) for at in range(0, len(every), step)]
+                sections = [
+                    partial(scan, every[at : at + step]) for at in range(0, len(every), step)
+                ]
                 note = self.notes and self.notes / digest(self.part.file, self.modes, index)
                 self.layout.spreads[index] = shared_spread(sections, note)
             return self.layout.spreads[index]

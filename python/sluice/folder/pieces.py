@@ -10,21 +10,21 @@ Run = tuple[int, int]  # an offset and a length
 
 
 class Piece(NamedTuple):
-    """Values that are coded together: `count` runs of `length` bytes, `stride` apart."""
+    """Values that are coded together: `records` runs of `length` bytes, `stride` apart."""
 
     shape: tuple[int, ...]
     offset: int
     length: int
-    count: int = 1  # type: ignore[assignment]
+    records: int = 1
     stride: int = 0
 
     @property
     def middle(self) -> int:
         """The part of the file in which this offset lies takes the piece."""
-        return self.offset + ((self.count - 1) * self.stride + self.length) // 2
+        return self.offset + ((self.records - 1) * self.stride + self.length) // 2
 
     def runs(self) -> list[Run]:
-        return [(self.offset + run * self.stride, self.length) for run in range(self.count)]
+        return [(self.offset + run * self.stride, self.length) for run in range(self.records)]
 
 
 def even_cuts(length: int, most: int) -> Iterator[tuple[int, int]]:
@@ -53,7 +53,9 @@ def pieces_of(variable: Variable, most: int) -> Iterator[Piece]:
         yield from cut_array(shape, variable.offset, variable.itemsize, most)
     elif record > most:
         for index in range(shape[0]):
-            yield from cut_array(shape[1:], variable.offset + index * stride, variable.itemsize, most)
+            yield from cut_array(
+                shape[1:], variable.offset + index * stride, variable.itemsize, most
+            )
     else:
         for start, count in even_cuts(shape[0], most // record):
             offset = variable.offset + start * stride

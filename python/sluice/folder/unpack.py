@@ -13,8 +13,8 @@ from sluice.folder.manifest import MANIFEST_NAME, Manifest, read_manifest
 from sluice.folder.plan import digest
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
 from sluice.folder.team import Team, add_team_arguments
-from sluice.folder.workers import Advance, tidy_up_when_terminated
 from sluice.folder.unpacker import Unpacker
+from sluice.folder.workers import Advance, tidy_up_when_terminated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -21,9 +21,10 @@ from sluice.folder.survey import SCRATCH_PREFIX, Entry
 
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
 _MOST_SINGLE_SYNCS = 16
+_LEAST_WRITE_BACK_BYTES = 1 << 20
 
 
-def _scatter(data: memoryview, block: Block, paths: Sequence[str]) -> None:
+def _scatter(data: memoryview, block: Block, paths: Sequence[str], write_back: bool) -> None:
     at = 0
     for member, runs in groupby(block.runs, lambda run: run[0]):
         file = os.open(paths[member], _WRITE, 0o600)
@@ -33,6 +34,8 @@ def _scatter(data: memoryview, block: Block, paths: Sequence[str]) -> None:
                 while at < end:
                     written = os.pwrite(file, data[at:end], offset)
                     at, offset = at + written, offset + written
+            if write_back:  # the disk then works while the next block is decoded
+                os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
         finally:
             os.close(file)
 
@@ -169,7 +172,8 @@ class Unpacker:
             if block.box is None:
                 stored = read_block(container, block)
                 data = self._coder.decode(block.coding, stored, block.raw_bytes, block.swap)
-                _scatter(data, block, paths)
+                large = len(data) >= _LEAST_WRITE_BACK_BYTES * len(block.runs)
+                _scatter(data, block, paths, write_back=self._sync and large)
                 advance(len(data))
         return paths
 
