@@ -25,15 +25,15 @@ from sluice.transfer.publish import IncompleteError, publish_here
 
 _POLL_SECONDS = 0.01
 _IDLE_POLL_SECONDS = 0.5
-_MOST_THREADS = 16
+_MOST_CORES = 16
 _RANKS_HERE = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
 
 
-def _threads() -> int:
+def _cores() -> int:
     """This process's share of the cores. srun binds each task to its own."""
     ranks = max(int(os.environ.get(name, "1")) for name in _RANKS_HERE)
     cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // ranks)
-    return max(1, min(cores, _MOST_THREADS))
+    return max(1, min(cores, _MOST_CORES))
 
 
 class Worker(ABC):
@@ -57,8 +57,7 @@ class Worker(ABC):
     def perform(self, task: str) -> None:
         """Called from several threads at once."""
 
-    def serve(self) -> int:
-        threads = _threads()
+    def serve(self, threads: int) -> int:
         running: dict[Future[None], str] = {}
         busy = time.monotonic()
         with ThreadPoolExecutor(threads) as pool:
@@ -174,16 +173,31 @@ class UnpackWorker(Worker):
         return sorted(name for name in names if layout.is_task(name, ARCHIVE))
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(arguments: Sequence[str], threads: int | None = None) -> int:
+    """Serves in this process, which may be another program's. Returns the exit status."""
     role, root, identity, run, *rest = arguments
     try:
         if role == "pack":
-            return PackWorker(Path(root), identity, run, rest).serve()
-        return UnpackWorker(Path(root), identity, run).serve()
+            return PackWorker(Path(root), identity, run, rest).serve(threads or _cores())
+        return UnpackWorker(Path(root), identity, run).serve(threads or _cores())
     except (SluiceError, OSError) as error:
         print(error, file=sys.stderr)
         return 1
 
 
+def _main_in_processes(arguments: Sequence[str]) -> int:
+    """One for each core, since threads would take turns on small files and inside HDF5."""
+    for _ in range(cores := _cores()):
+        if os.fork() == 0:
+            sys.exit(main(arguments, threads=1))
+    for _ in range(cores):
+        status = os.waitstatus_to_exitcode(os.wait()[1])
+        if status < 0:
+            print(f"a worker was killed by signal {-status}", file=sys.stderr)
+        if status:
+            return 1  # the transfer then ends the others
+    return 0
+
+
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    sys.exit(_main_in_processes(sys.argv[1:]))
