@@ -20,7 +20,7 @@ import numpy as np
 
 from sluice.errors import SluiceError
 from sluice.folder.archive import reading
-from sluice.transfer import layout, lease
+from sluice.transfer import layout, lease, pipeline, sentinel
 from sluice.transfer.launcher import Job, Launcher
 from sluice.transfer.local import LocalMover
 from sluice.transfer.processes import CommandLauncher
@@ -258,6 +258,24 @@ class Resuming(TransferCase):
         self.assert_arrived()
         self.assertEqual([part for part, n in self.crossed.items() if n > 1], [("deep/0.npy", 0)])
 
+    def test_what_began_packed_ends_plain_if_a_launcher_never_starts(self):
+        stuck = Queue(held=True)
+        stuck.may_queue = False
+        for role, unpacker in [("packer", Queue()), ("unpacker", Queue()), ("unpacker", stuck)]:
+            with self.subTest(role), mock.patch.object(pipeline, "PATIENCE_SECONDS", 0):
+                self.interrupt(10, unpacker=unpacker)
+                report = self.send(**{role: Queue(held=True)})
+                self.assert_arrived()
+                self.assert_same("large.npy", bound=0)
+                self.assertEqual(report["resumed_bytes"] + report["plain_bytes"], report["raw_bytes"])
+                shutil.rmtree(self.there)
+
+    def test_a_large_file_gives_the_launcher_a_moment(self):
+        queue = Queue()
+        queue.may_queue = True
+        with mock.patch.multiple(sentinel, _LARGE_BYTES=1 << 20, _PAUSE_SECONDS_PER_BYTE=1e-5):
+            self.assertGreater(self.send(packer=queue)["packed_bytes"], 1 << 20)
+
     def test_changed_and_removed_sources_are_noticed(self):
         self.interrupt(10)
         np.save(self.source / "deep/0.npy", harness.field(seed=50))
@@ -375,7 +393,7 @@ class Command(TransferCase):
         waiting = shlex.join(["sh", "-c", 'echo $$ > "$0"; exec sleep 60', str(note)])
         command = [*harness.SLUICE, *self.words("--unpack-launcher", waiting)]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            self.assertIn("waits for the launcher", process.stderr.readline())
+            self.assertIn("for the launcher", process.stderr.readline())
             self.until(lambda: note.exists() and note.read_text())
             process.send_signal(signal.SIGKILL)
         self.until(lambda: not is_alive(int(note.read_text())))
@@ -405,4 +423,4 @@ class Command(TransferCase):
 
 
 if __name__ == "__main__":
-    unittest.main()
+    unittest.main(buffer=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import queue
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -20,6 +21,12 @@ from sluice.transfer.site import Site
 from sluice.transfer.spool import Spool, archive_size, schedule
 
 _TICK_SECONDS = 0.05
+#: How long the link may idle for a launcher that an interrupted transfer's archives need.
+PATIENCE_SECONDS = 20.0
+
+
+def _files_in(delivery: Delivery) -> set[Entry]:
+    return {part.file for part in delivery.parts}
 
 
 class Pipeline:
@@ -54,7 +61,8 @@ class Pipeline:
         self._arrivals: queue.SimpleQueue[Entry | Delivery] = queue.SimpleQueue()
         self._renames: list[tuple[str, str]] = []
         self._plain = set(journal.state.plain)
-        self._planned = self._contents_sent = self._told = False
+        self._planned = self._contents_sent = False
+        self._idle_since: float | None = None
 
     def send_all(self) -> None:
         """Returns when every file has arrived, by itself or in archives."""
@@ -81,8 +89,6 @@ class Pipeline:
             self._collect()
             if done():
                 return
-            if not (self._sending or self._chores or self.sentinel.waiting):
-                self._explain_wait()
             self._progress.show(self._doing())
             self._changed.wait(_TICK_SECONDS)
 
@@ -99,9 +105,47 @@ class Pipeline:
             self._send(partial(self._send_archives, self._take_archives()))
         if self._planned and not self._spool.packing:
             self._here.dismiss()  # gives its nodes back while the rest travels
-        unplanned = (self.sentinel.waiting, self.sentinel.held_back, self._left.parts)
-        unsent = (*unplanned, self._spool.packing, self._spool.packed)
-        return not any((*unsent, self._sending, self._chores, self._renames))
+        unsent = (self.sentinel.waiting, self._spool.packing, self._spool.packed)
+        if any((*unsent, self._sending, self._chores, self._renames)):
+            return False
+        if stranded := self._stranded():
+            self._wait_for_launcher(stranded)
+        return not stranded
+
+    def _stranded(self) -> set[Entry]:
+        """The files that only a worker which is still queued can complete."""
+        files = {part.file for part in self._left.parts}.union(self.sentinel.held_back)
+        if self._there.queued:
+            archives = self._journal.state.archives
+            files.update(*(_files_in(archives[name]) for name in self._left.waiting))
+        return files
+
+    def _wait_for_launcher(self, files: set[Entry]) -> None:
+        carried = all(self._there.mover.carries(file.name) for file in files)
+        if self._idle_since is None:
+            self._idle_since = time.monotonic()
+            self._progress.tell(
+                f"what began to travel packed waits {PATIENCE_SECONDS:.0f} s for the launcher, "
+                "and then goes uncompressed"
+                if carried
+                else "files whose names can only travel packed wait for the launcher to start"
+            )
+        elif carried and time.monotonic() - self._idle_since > PATIENCE_SECONDS:
+            self._do_without_launcher(files)
+
+    def _do_without_launcher(self, files: set[Entry]) -> None:
+        left, there, archives = self._left, self._there, self._journal.state.archives
+        self._here.abandon()
+        if there.queued:
+            there.abandon()
+        useless = [name for name in left.waiting if files & _files_in(archives[name])]
+        self._journal.lost(useless, (file.name for file in files))
+        if there.queued or not self._unpacking:  # otherwise they are the worker's
+            there.mover.remove([join(there.inbox, name) for name in useless])
+        unsent = sum(len(part.span) for part in left.parts)
+        self.tally.resumed_bytes -= sum(file.size for file in files) - unsent
+        left.parts, left.waiting = [], set()
+        self.sentinel.add(files)
 
     def _plan(self) -> None:
         files = self.sentinel.take_all()
@@ -199,13 +243,6 @@ class Pipeline:
         if self._unpacking:
             name = join(self._there.inbox, delivery.receipt.name)
             self._renames.append((name + PARTIAL, name))
-
-    def _explain_wait(self) -> None:
-        unplanned = self._left.parts or self.sentinel.held_back
-        needed = self._there.queued or (self._here.queued and unplanned)
-        if needed and not self._told:
-            self._told = True
-            self._progress.tell("what must travel packed waits for the launcher to start")
 
     def _doing(self) -> str:
         if self._here.queued or self._there.queued:

@@ -14,22 +14,27 @@ from sluice.transfer.mover import Mover
 
 @dataclass
 class Remainder:
-    """`parts` are the rest of files that began to travel in archives, and must end so."""
+    """`parts` are the rest of files that began to travel in archives.
+
+    `waiting` names the archives that lie at the destination.
+    """
 
     files: list[Entry]
     parts: list[Part]
+    waiting: set[str]
 
     @property
     def raw_bytes(self) -> int:
         return sum(file.size for file in self.files) + sum(len(part.span) for part in self.parts)
 
 
-def start_afresh(journal: Journal, found: Survey, terms: str) -> None:
+def start_afresh(journal: Journal, found: Survey, terms: str) -> Remainder:
     files = {file.name: file for file in found.files}
     journal.begin(State(terms, files=files, folders=[folder.name for folder in found.folders]))
+    return Remainder(list(found.files), [], set())
 
 
-def resume(journal: Journal, found: Survey, mover: Mover, *, unpacking: bool) -> None:
+def resume(journal: Journal, found: Survey, mover: Mover, *, unpacking: bool) -> Remainder:
     """Forgets and removes what has changed or gone. A kill at any step loses nothing.
 
     With `unpacking`, an archive that has arrived and is no longer there has been unpacked.
@@ -48,12 +53,13 @@ def resume(journal: Journal, found: Survey, mover: Mover, *, unpacking: bool) ->
 
     doomed = [join(INBOX, name) for name in inbox if name not in waiting]
     doomed += [join(TREE, name) for name in [*stale, *set(state.folders).difference(folders)]]
-    if doomed:
+    if doomed := list(filter(mover.carries, doomed)):
         mover.remove([join(base, name) for name in sorted(doomed, reverse=True)])
     if unnamed := [(old, new) for old, new in waiting.items() if old != new]:
         mover.rename([(join(base, INBOX, old), join(base, INBOX, new)) for old, new in unnamed])
     state.files, state.folders = files, folders
     journal.begin(state)
+    return _remainder(state, set(waiting.values()))
 
 
 def _keep_sound_archives(
@@ -88,13 +94,14 @@ def _vanished(state: State, mover: Mover, waiting: set[str]) -> set[str]:
         if name not in waiting
         for part in delivery.parts
     )
-    whole = (name for (name, parts), count in unpacked.items() if count == parts)
-    whole = (name for name in whole if mover.carries(name))
+    counted = (name for (name, parts), count in unpacked.items() if count == parts)
+    whole = filter(mover.carries, counted)
+    counted = (name for name in whole if mover.carries(name))
     cut_short = {name for name in state.plain if size_there(name) != state.files[name].size}
     return cut_short | {name for name in whole if size_there(name) is None}
 
 
-def remainder(state: State) -> Remainder:
+def _remainder(state: State, waiting: set[str]) -> Remainder:
     sent = {part for delivery in state.archives.values() for part in delivery.parts}
     begun = {part.file.name: part.parts for part in sent}
     done = state.plain.union(begun)
@@ -106,4 +113,5 @@ def remainder(state: State) -> Remainder:
     return Remainder(
         [file for name, file in state.files.items() if name not in done],
         [part for part in parts if part not in sent],
+        waiting,
     )

@@ -6,7 +6,7 @@ import argparse
 import re
 import shlex
 
-from sluice.errors import SluiceError, UsageError
+from sluice.errors import UsageError
 from sluice.transfer.launcher import Launcher
 from sluice.transfer.local import LocalMover
 from sluice.transfer.mover import Mover
@@ -131,4 +131,4 @@ def _words(command: str) -> list[str]:
     try:
         return shlex.split(command)
     except ValueError as error:
-        raise SluiceError(f"cannot read the launcher {command!r}: {error}") from error
+        raise UsageError(f"cannot read the launcher {command!r}: {error}") from error

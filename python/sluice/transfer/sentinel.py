@@ -35,14 +35,20 @@ class Sentinel:
 
     def __init__(self, found: Survey, files: Iterable[Entry], there: Site):
         self._found, self._there = found, there
-        by_size = sorted(files, key=lambda file: file.size)
-        self.waiting = deque(file for file in by_size if there.mover.carries(file.name))
-        self.held_back = [file for file in by_size if not there.mover.carries(file.name)]
-        self._left = sum(map(_cost, self.waiting))
+        self.waiting: deque[Entry] = deque()
+        self.held_back: list[Entry] = []
+        self.add(files)
         self._budget = float(_FIRST_BATCH_COST)
         self._began = time.monotonic()
         self._made = {""}
         self._making = threading.Lock()
+
+    def add(self, files: Iterable[Entry]) -> None:
+        carries = self._there.mover.carries
+        by_size = sorted((*self.waiting, *files), key=lambda file: file.size)
+        self.waiting = deque(file for file in by_size if carries(file.name))
+        self.held_back += (file for file in by_size if not carries(file.name))
+        self._left = sum(map(_cost, self.waiting))
 
     def is_due(self, *, link_idle: bool) -> bool:
         """Whether a batch should set out now."""

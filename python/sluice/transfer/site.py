@@ -36,7 +36,7 @@ class Site:
         self._lease = Lease(mover, owner)
         self._job: Job | None = None
         self._dismissal: threading.Thread | None = None
-        self._may_queue = False
+        self._may_queue = self._abandoned = False
         self._beats: dict[str, tuple[str, float]] = {}
         self._failure: Exception | None = None
         self._stop = threading.Event()
@@ -55,7 +55,7 @@ class Site:
     @property
     def queued(self) -> bool:
         """Whether a worker has been asked for that may never come."""
-        return self._may_queue and self.started_at is None
+        return self._abandoned or (self._may_queue and self.started_at is None)
 
     def take(self) -> set[str]:
         """Takes the lease, and returns the IDs of the transfers that have been here."""
@@ -95,6 +95,11 @@ class Site:
         if job:
             self._dismissal = threading.Thread(target=job.cancel)
             self._dismissal.start()
+
+    def abandon(self) -> None:
+        """Stops waiting for a worker; it counts as queued for good."""
+        self._abandoned = True
+        self.dismiss()
 
     def leave(self) -> None:
         """Ends the workers and lets the lease lapse."""

@@ -19,14 +19,14 @@ from sluice.folder import MANIFEST_NAME, Manifest, Modes, Survey, survey, write_
 from sluice.folder.faults import quoted
 from sluice.folder.pack import require_match
 from sluice.folder.plan import digest
-from sluice.transfer.journal import Journal
+from sluice.transfer.journal import Delivery, Journal
 from sluice.transfer.launcher import Launcher
 from sluice.transfer.layout import WORK, join, mark
 from sluice.transfer.local import LocalMover
 from sluice.transfer.mover import Mover, Shipment
 from sluice.transfer.pipeline import Pipeline
 from sluice.transfer.publish import IncompleteError, merge, publish_here
-from sluice.transfer.resume import remainder, resume, start_afresh
+from sluice.transfer.resume import Remainder, resume, start_afresh
 from sluice.transfer.site import Site, WorkerError
 
 STAGING_BYTES = 1 << 30
@@ -97,10 +97,10 @@ class _Transfer:
 
     def complete(self) -> dict[str, Any]:
         self._start_packing()
-        self._start_unpacking()
+        left = self._start_unpacking()
         pipeline = Pipeline(
             self._found,
-            remainder(self._journal.state),
+            left,
             (self._here, self._there),
             self._journal,
             self._changed,
@@ -132,47 +132,45 @@ class _Transfer:
         words = [str(self._found.root), request.mode, request.codec, *request.rules]
         here.launch(request.packer, "pack", words)
 
-    def _start_unpacking(self) -> None:
+    def _start_unpacking(self) -> Remainder:
         journal, there = self._journal, self._there
         self._stack.callback(there.leave)
         earlier = there.take()
         if journal.state.id in earlier and journal.state.terms == self._terms:
-            resume(journal, self._found, self._mover, unpacking=self._unpacking)
+            left = resume(journal, self._found, self._mover, unpacking=self._unpacking)
         else:
             if journal.state.id in earlier:
-                self._notes.append(
-                    "Began again: the interrupted transfer had another source or mode."
-                )
-            start_afresh(journal, self._found, self._terms)
+                self._notes.append("Began again: the interrupted transfer had another source or mode.")
+            left = start_afresh(journal, self._found, self._terms)
         there.open(journal.state.id, earlier)
         if self._request.unpacker:
             there.launch(self._request.unpacker, "unpack")
+        return left
 
     def _finish(self, pipeline: Pipeline) -> str | None:
         """Returns the folder at the destination that is left to unpack, if there is one."""
         found, state, there = self._found, self._journal.state, self._there
-        if self._unpacking and (state.archives or not there.queued):
+        if self._unpacking and not there.queued:
             pipeline.await_unpacking()
             return None
         there.dismiss()
-        if isinstance(self._mover, LocalMover) and not state.archives:
+        staying = [] if self._unpacking else list(state.archives.values())
+        if isinstance(self._mover, LocalMover) and not staying:
             contents = Manifest([], found.files, found.folders, found.links)
             publish_here(Path(self._mover.root), there.tree, contents, state.plain)
             return None
-        if state.plain or not state.archives:
+        if state.plain or not staying:
             names = (folder.name for folder in found.folders)
             # The manifest has them all; without one, a name that cannot be carried is an error.
-            pipeline.sentinel.make_folders(
-                filter(self._mover.carries, names) if state.archives else names
-            )
+            pipeline.sentinel.make_folders(filter(self._mover.carries, names) if staying else names)
             merge(self._mover, there.tree)
         # No mover makes links, so they too wait in a manifest.
-        return self._leave_archives() if state.archives or found.links else None
+        return self._leave_archives(staying) if staying or found.links else None
 
-    def _leave_archives(self) -> str:
-        found, state, inbox = self._found, self._journal.state, self._there.inbox
-        receipts = [delivery.receipt for delivery in state.archives.values()]
-        files = [file for file in found.files if file.name not in state.plain]
+    def _leave_archives(self, staying: list[Delivery]) -> str:
+        found, inbox = self._found, self._there.inbox
+        receipts = [delivery.receipt for delivery in staying]
+        files = sorted({part.file for delivery in staying for part in delivery.parts})
         path = self._staging / MANIFEST_NAME
         write_manifest(Manifest(receipts, files, found.folders, found.links), path)
         shipment = Shipment(path, join(inbox, MANIFEST_NAME), path.stat().st_size)
