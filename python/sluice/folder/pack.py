@@ -19,7 +19,7 @@ from sluice.folder.packer import Packer
 from sluice.folder.plan import ARCHIVE_BYTES, Group, plan
 from sluice.folder.survey import Survey, survey
 from sluice.folder.team import Team, add_team_arguments
-from sluice.folder.workers import Advance, tidy_up_when_terminated
+from sluice.folder.workers import Advance, keep_freed_memory, tidy_up_when_terminated
 
 _SCRATCH = ".sluice-pack"
 _ARCHIVE_NAME = re.compile(r"[0-9a-f]{20}\.sluice")
@@ -58,6 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
+    keep_freed_memory()
     modes = Modes.parse(arguments.mode, arguments.mode_for, arguments.codec)
     team = Team.from_environment(arguments.workers)
     return pack(arguments.source, arguments.out, modes, team, arguments.archive_size)

@@ -14,7 +14,7 @@ from sluice.folder.plan import digest
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
 from sluice.folder.team import Team, add_team_arguments
 from sluice.folder.unpacker import Unpacker
-from sluice.folder.workers import Advance, tidy_up_when_terminated
+from sluice.folder.workers import Advance, keep_freed_memory, tidy_up_when_terminated
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
+    keep_freed_memory()
     return unpack(arguments.out, arguments.folder, Team.from_environment(arguments.workers))
 
 
