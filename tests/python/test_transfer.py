@@ -28,7 +28,7 @@ from sluice.transfer.transfer import Request, transfer
 from sluice.transfer.worker import main
 
 BOUND = 1e-2
-ODD = "it's \"$(touch x)\" é;.txt"
+ODD = 'it\'s "$(touch x)" é;.txt'
 
 
 class ThreadJob(Job):
@@ -267,7 +267,9 @@ class Resuming(TransferCase):
                 report = self.send(**{role: Queue(held=True)})
                 self.assert_arrived()
                 self.assert_same("large.npy", bound=0)
-                self.assertEqual(report["resumed_bytes"] + report["plain_bytes"], report["raw_bytes"])
+                self.assertEqual(
+                    report["resumed_bytes"] + report["plain_bytes"], report["raw_bytes"]
+                )
                 shutil.rmtree(self.there)
 
     def test_a_large_file_gives_the_launcher_a_moment(self):

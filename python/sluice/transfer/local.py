@@ -46,7 +46,7 @@ class LocalMover(Mover):
     def rename(self, pairs: Sequence[tuple[str, str]]) -> None:
         for old, new in pairs:
             with self._path(new, "write") as path:
-                os.replace(self._folder / old, path)
+                (self._folder / old).replace(path)
 
     def list_folder(self, name: str) -> dict[str, int | None]:
         found: dict[str, int | None] = {}

@@ -21,12 +21,14 @@ class IncompleteError(DamagedError):
     """Files that were sent are not at the destination."""
 
     def __init__(self, names: list[str]):
-        super().__init__(f"{len(names)} files, such as {quoted(names[0])}, are gone since they came")
+        super().__init__(
+            f"{len(names)} files, such as {quoted(names[0])}, are gone since they came"
+        )
         self.names = names
 
 
 def merge(mover: Mover, tree: str, folder: str = "") -> None:
-    """Moves `tree` into the root. A folder that is new there takes one rename, whatever it holds."""
+    """Moves `tree` into the root. A folder that is new there takes one rename."""
     staged = mover.list_folder(join(tree, folder))
     present = mover.list_folder(folder) if None in staged.values() else {}
     pairs = []

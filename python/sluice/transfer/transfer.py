@@ -140,7 +140,9 @@ class _Transfer:
             left = resume(journal, self._found, self._mover, unpacking=self._unpacking)
         else:
             if journal.state.id in earlier:
-                self._notes.append("Began again: the interrupted transfer had another source or mode.")
+                self._notes.append(
+                    "Began again: the interrupted transfer had another source or mode."
+                )
             left = start_afresh(journal, self._found, self._terms)
         there.open(journal.state.id, earlier)
         if self._request.unpacker:
