@@ -11,7 +11,7 @@ from typing import TypeVar
 from sluice.folder import archive
 from sluice.folder.archive import MOST_BLOCK_BYTES, MOST_BOX_BYTES, Receipt
 from sluice.folder.blocks import FRAMES, Coder
-from sluice.folder.formats import Variable, find_variables
+from sluice.folder.formats import Variable, bare_array, find_variables
 from sluice.folder.formats.chunks import Box, ChunkedFile, boxes
 from sluice.folder.modes import LOSSLESS, Modes, made_absolute
 from sluice.folder.pieces import Piece, cut_array, gaps, pieces_of
@@ -29,6 +29,7 @@ _LEAST_LONE_BYTES = 16 << 10
 # Shorter records cost more to gather than their values would save, and travel as bytes.
 _LEAST_RECORD_BYTES = 64
 _LEAST_PIECE_BYTES = 1 << 20
+_SMALL_FILE_BYTES = 64 << 10
 _SCAN_BYTES = 1 << 20
 _SCANS_IN_A_SECTION = 64
 
@@ -201,6 +202,23 @@ class Packer:
         return Receipt(path.name, size, checksum, group.raw_bytes, group.cost)
 
     def _pack(self, number: int, part: Part, blocks: BlockWriter) -> int:
-        layout = self._layouts.setdefault(part.file, _Layout()) if part.parts > 1 else _Layout()
         with Source(self._root, part.file) as source:
+            if part.parts == 1 and self._pack_small_array(number, source, blocks):
+                return 0
+            layout = self._layouts.setdefault(part.file, _Layout()) if part.parts > 1 else _Layout()
             return _Member(number, part, source, layout, blocks, self._modes, self._notes).pack()
+
+    def _pack_small_array(self, number: int, source: Source, blocks: BlockWriter) -> bool:
+        """A short cut to the same block: laying a small file out takes longer than coding it."""
+        name, size = source.entry.name, source.entry.size
+        if not 0 < size <= _SMALL_FILE_BYTES:
+            return False
+        data = source.read([(0, size)], self._coder.room)
+        variable = bare_array(name.rpartition("/")[2], data)
+        if not variable or (mode := self._modes.of(name, variable)) == LOSSLESS:
+            return False
+        stored = self._coder.encode_values(
+            data, variable.type, variable.shape, mode=mode, codec=self._modes.codec, fills=()
+        )
+        blocks.add(stored, coding=FRAMES, runs=[number, 0, size])
+        return True

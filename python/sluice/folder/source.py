@@ -13,12 +13,16 @@ from sluice.folder.survey import Entry
 class Source:
     def __init__(self, root: Path, entry: Entry) -> None:
         self.entry = entry
-        self.path = root / entry.name
+        self._location = f"{root}/{entry.name}"
+
+    @property
+    def path(self) -> Path:
+        return Path(self._location)
 
     def __enter__(self) -> "Source":
         try:
             # Should a pipe have taken the file's place, opening it must not wait.
-            self._file = os.open(self.path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            self._file = os.open(self._location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         except OSError as error:
             raise self.unreadable(error) from error
         if self._has_changed():

@@ -2,13 +2,15 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
 from sluice.folder.formats import hdf5, netcdf, npy, raw
 from sluice.folder.formats.variable import MalformedError, Variable
 
-__all__ = ["Variable", "find_variables"]
+__all__ = ["Variable", "bare_array", "find_variables"]
 
 _COMPRESSED = b"\x89SLUICE\x1a"  # docs/file-format.md
 
@@ -25,6 +27,14 @@ def find_variables(path: Path) -> list[Variable]:
         except MalformedError:
             return []
     return found if _lie_apart(found, size) else []
+
+
+def bare_array(name: str, content: memoryview) -> Variable | None:
+    """The array of a file that holds nothing else. Far quicker than `find_variables`."""
+    with suppress(MalformedError):
+        if _reader(BytesIO(content), len(content)) is raw.variables:
+            return raw.variable(name, len(content))
+    return None
 
 
 def _reader(file: BinaryIO, size: int) -> Callable[[Path, BinaryIO, int], list[Variable]]:

@@ -22,17 +22,22 @@ _SHAPE = re.compile(r"(?:^|[._-])([0-9]{1,18}(?:x[0-9]{1,18})+)(?=[._-]|$)", re.
 
 
 def variables(path: Path, file: BinaryIO, size: int) -> list[Variable]:
-    """One array, named as the file without its shape and extension."""
-    kind = _TYPES.get(path.suffix.lower())
-    if kind is None:
-        return []
+    found = variable(path.name, size)
+    return [found] if found else []
+
+
+def variable(file_name: str, size: int) -> Variable | None:
+    """Named as the file without its shape and extension."""
+    name, dot, extension = file_name.rpartition(".")
+    kind = _TYPES.get(dot + extension.lower())
+    if kind is None or not name:
+        return None
     count, rest = divmod(size, width_of(kind))
     if rest:
         raise MalformedError
-    name = path.stem
     for found in list(_SHAPE.finditer(name))[-1:]:
         shape = tuple(map(int, found[1].lower().split("x")))
         name = name[: found.start()] + name[found.end() :] or name
         if math.prod(shape) == count and len(shape) <= MOST_DIMENSIONS:
-            return [Variable(name, kind, shape)]
-    return [Variable(name, kind, (count,))]
+            return Variable(name, kind, shape)
+    return Variable(name, kind, (count,))
