@@ -70,3 +70,9 @@ target_compile_definitions(sluice_c PRIVATE SLUICE_ENGINE_VERSION="${PROJECT_VER
 target_link_libraries(sluice_c PRIVATE sluice_engine)
 target_link_options(sluice_c PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+if(SLUICE_WHEEL)
+  install(TARGETS sluice_c LIBRARY NAMELINK_SKIP)
+else()
+  install(TARGETS sluice_c)
+  install(FILES ${PROJECT_SOURCE_DIR}/include/sluice.h TYPE INCLUDE)
+endif()

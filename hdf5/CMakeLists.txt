@@ -15,8 +15,8 @@ if(SLUICE_HDF5_HEADERS)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/hdf5/plugin
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/plugin.map)
   target_include_directories(sluice_hdf5_filter SYSTEM PRIVATE ${SLUICE_HDF5_HEADERS})
-  target_link_libraries(sluice_hdf5_filter PRIVATE
-    sluice_hdf5_chunk fmt::fmt mpi::${SLUICE_MPI}_headers ${CMAKE_DL_LIBS})
+  target_link_libraries(sluice_hdf5_filter PRIVATE sluice_hdf5_chunk fmt::fmt ${CMAKE_DL_LIBS}
+    $<TARGET_NAME_IF_EXISTS:mpi::${SLUICE_MPI}_headers>)
   target_link_options(sluice_hdf5_filter PRIVATE
     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/plugin.map")
   install(TARGETS sluice_hdf5_filter LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hdf5/plugin)
@@ -25,4 +25,6 @@ else()
   message(STATUS "No HDF5 headers: the filter plugin is not built")
 endif()
 
-add_subdirectory(writer)
+if(NOT SLUICE_WHEEL)
+  add_subdirectory(writer)
+endif()

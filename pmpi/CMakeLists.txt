@@ -1,11 +1,14 @@
+add_library(sluice_algorithms STATIC coll/algorithms.cpp)
+if(SLUICE_WHEEL)
+  return()
+endif()
+
 enable_language(ASM)
 find_package(Threads REQUIRED)
 
 add_library(sluice_loader SHARED loader/loader.c loader/entries.S)
 set_target_properties(sluice_loader PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_loader PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
-
-add_library(sluice_algorithms STATIC coll/algorithms.cpp)
 
 include(file/sources.cmake)
 set(module_sources

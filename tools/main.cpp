@@ -14,6 +14,7 @@
 #include "tools/commands.h"
 #include "tools/model.h"
 #include "tools/output_file.h"
+#include "tools/python.h"
 
 namespace sluice::tools {
 namespace {
@@ -40,6 +41,10 @@ class CommandLine {
     add_checks();
     add_hdf5();
     add_model();
+    for (const auto& [name, help] : kPythonCommands) {
+      add(std::string(name), std::string(help),
+          [] { throw UsageError("give one command, with its options after it"); });
+    }
   }
 
   int execute(Words arguments) {
@@ -49,6 +54,11 @@ class CommandLine {
       const auto dashes = std::find(command, arguments.end(), "--");
       launcher_.assign(dashes, arguments.end());
       arguments.erase(dashes, arguments.end());
+    }
+    const auto is_json = [](const std::string& word) { return word == "--json"; };
+    const auto first = std::ranges::find_if_not(arguments, is_json);
+    for (const PythonCommand& each : kPythonCommands) {
+      if (first != arguments.end() && *first == each.name) hand_to_python(arguments);
     }
     std::ranges::reverse(arguments);
     try {

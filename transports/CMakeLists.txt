@@ -13,6 +13,10 @@ set(transport_mpi_sources hosts.cpp mpi_transport.cpp)
 list(TRANSFORM transport_mpi_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set(transport_mpi_sources ${transport_mpi_sources} PARENT_SCOPE)
 
+if(SLUICE_WHEEL)
+  return()
+endif()
+
 # A plugin implements fabric.h. Each is built where its library is found.
 include(GNUInstallDirs)
 function(sluice_fabric_plugin name library)

@@ -31,6 +31,8 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name == "__version__":
             return version()
+        if name in ("codec", "hdf5", "zarr3"):
+            return importlib.import_module(f"sluice.{name}")
         if name not in _MODULE_OF:
             raise AttributeError(f"module 'sluice' has no attribute {name!r}")
         return getattr(importlib.import_module(f"sluice.{_MODULE_OF[name]}"), name)

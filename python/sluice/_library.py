@@ -62,16 +62,30 @@ def library_folder() -> Path:
     raise UnsupportedError(f"found no {_ENGINE} for {package}; in a checkout, run scripts/build")
 
 
+def load(file: str, signatures: dict[str, tuple[Any, list[Any]]]) -> ctypes.CDLL:
+    try:
+        loaded = ctypes.CDLL(str(library_folder() / file))
+    except OSError as error:
+        raise UnsupportedError(f"cannot load {file}: {error}") from error
+    for name, (result, arguments) in signatures.items():
+        function = getattr(loaded, f"sluice_{name}")
+        function.restype, function.argtypes = result, arguments
+    return loaded
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
-    try:
-        engine = ctypes.CDLL(str(library_folder() / _ENGINE))
-    except OSError as error:
-        raise UnsupportedError(f"cannot load Sluice's engine: {error}") from error
-    for name, (result, arguments) in _SIGNATURES.items():
-        function = getattr(engine, f"sluice_{name}")
-        function.restype, function.argtypes = result, arguments
-    return engine
+    return load(_ENGINE, _SIGNATURES)
+
+
+def failure(status: int, message: bytes) -> Exception:
+    return _ERRORS.get(status, SluiceError)(message.decode(errors="replace"))
+
+
+def c_words(name: str, words: str) -> bytes:
+    if not isinstance(words, str) or "\0" in words:
+        raise UsageError(f"the {name} must be text, not {words!r}")
+    return words.encode(errors="replace")
 
 
 def version() -> str:
@@ -165,13 +179,10 @@ class Context:
         with self._lock:
             status = getattr(library(), f"sluice_{name}")(c_void_p(self._handle), *arguments)
             if status != 0:
-                message = library().sluice_error(self._handle).decode(errors="replace")
-                raise _ERRORS.get(status, SluiceError)(message)
+                raise failure(status, library().sluice_error(self._handle))
 
     def _set(self, name: str, words: str) -> None:
-        if not isinstance(words, str) or "\0" in words:
-            raise UsageError(f"the {name} must be text, not {words!r}")
-        self.call(f"set_{name}", words.encode(errors="replace"))
+        self.call(f"set_{name}", c_words(name, words))
 
     def set_mode(self, mode: str) -> None:
         self._set("mode", mode)

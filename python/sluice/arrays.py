@@ -35,7 +35,7 @@ def encode_values(context: Context, array: NDArray[Any]) -> bytearray:
     if array.dtype.char in _COMPLEX:
         array = np.stack([array.real, array.imag])
     dtype = array.dtype if kind == "bytes" else array.dtype.newbyteorder("<")
-    values = _as_bytes(np.ascontiguousarray(array, dtype))
+    values = memory_of(np.ascontiguousarray(array, dtype))
     return context.compress(values, kind, array.shape if kind != "bytes" and array.size else ())
 
 
@@ -51,13 +51,13 @@ def decode_values(
         parts = decode_values(context, frames, array.real.dtype, (2, *shape))
         array.real, array.imag = parts
         return array
-    context.decompress_into(frames, _as_bytes(array))
+    context.decompress_into(frames, memory_of(array))
     if engine_type(dtype) != "bytes" and not dtype.isnative:
         array.byteswap(inplace=True)
     return array
 
 
-def _as_bytes(array: NDArray[Any]) -> Buffer:
+def memory_of(array: NDArray[Any]) -> Buffer:
     return array.reshape(-1).view(np.uint8) if array.nbytes else bytearray()
 
 
