@@ -33,7 +33,8 @@ def encode_values(context: Context, array: NDArray[Any]) -> bytearray:
     """The frames of an array's values, taken in C order. Complex parts lie in two planes."""
     kind = engine_type(array.dtype)
     if array.dtype.char in _COMPLEX:
-        array = np.stack([array.real, array.imag])
+        parts = array.squeeze()  # NumPy may have no room for another dimension
+        array = np.stack([parts.real, parts.imag])
     dtype = array.dtype if kind == "bytes" else array.dtype.newbyteorder("<")
     values = memory_of(np.ascontiguousarray(array, dtype))
     return context.compress(values, kind, array.shape if kind != "bytes" and array.size else ())
@@ -48,8 +49,8 @@ def decode_values(
         raise DamagedError(f"the frames hold {size} bytes, but the array has {expected}")
     array = np.empty(shape, dtype)
     if dtype.char in _COMPLEX:
-        parts = decode_values(context, frames, array.real.dtype, (2, *shape))
-        array.real, array.imag = parts
+        flat = array.reshape(-1)
+        flat.real, flat.imag = decode_values(context, frames, flat.real.dtype, (2, flat.size))
         return array
     context.decompress_into(frames, memory_of(array))
     if engine_type(dtype) != "bytes" and not dtype.isnative:

@@ -122,8 +122,12 @@ def _chunks(dataset: Any, file: BinaryIO) -> tuple[tuple[int, int], ...]:
     filters = _filters_of(dataset)
     if not filters <= _PLAIN_FILTERS or not dataset.size:
         return ()
+    least = _LEAST_SHARE_STORED * math.prod(-(-whole // side) for whole, side in sides)
+    # HDF5 may take as long to pass over a chunk that is absent as over one that is stored.
+    if least > dataset.file.id.get_filesize():
+        return ()
     chunks = _stored_chunks(dataset.id)
-    if len(chunks) < _LEAST_SHARE_STORED * math.prod(-(-whole // side) for whole, side in sides):
+    if len(chunks) < least:
         return ()
     # A dataset may leave the chunks at its edges unfiltered, and h5py cannot ask.
     plain_bytes = math.prod(dataset.chunks) * dataset.dtype.itemsize
