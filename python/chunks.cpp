@@ -23,9 +23,10 @@ SLUICE_API const char* sluice_chunk_error() { return error.data(); }
 SLUICE_API sluice_status sluice_chunk_values(const char* mode, const char* fill, const char* codec,
                                              unsigned* values, size_t* count) {
   return sluice::status_after(error, [&] {
-    const auto found = hdf5::to_values(
-        {sluice::parse_mode(mode), fill == nullptr ? sluice::FillValues{} : sluice::parse_fill(fill),
-         sluice::parse_choice<sluice::Codec>(codec)});
+    const auto found =
+        hdf5::to_values({sluice::parse_mode(mode),
+                         fill == nullptr ? sluice::FillValues{} : sluice::parse_fill(fill),
+                         sluice::parse_choice<sluice::Codec>(codec)});
     std::ranges::copy(found, values);
     *count = found.size();
   });

@@ -48,7 +48,9 @@ def _run(name: str, words: list[str]) -> None:
     arguments = parser.parse_args(words)
     result = module.run(arguments)
     if result is not None:
-        text = json.dumps(result) if arguments.json else getattr(module, "describe", _as_text)(result)
+        text = (
+            json.dumps(result) if arguments.json else getattr(module, "describe", _as_text)(result)
+        )
         # A file's name need not be valid in the terminal's encoding.
         encoding = sys.stdout.encoding
         print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)

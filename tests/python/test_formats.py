@@ -56,7 +56,9 @@ def write_hdf5(path, **options):
         file.create_dataset("g/chunked", data=with_gaps(3.33), maxshape=(24, None, 50), **chunked)
         filters = {"compression": "gzip", "shuffle": True, "fletcher32": True}
         file.create_dataset("g/zipped", data=with_gaps(3.33, ">f4"), **chunked, **filters)
-        file.create_dataset("g/lzf", data=with_gaps(3.33), compression="lzf", shuffle=True, **chunked)
+        file.create_dataset(
+            "g/lzf", data=with_gaps(3.33), compression="lzf", shuffle=True, **chunked
+        )
         file.create_dataset("rounded", data=field(), scaleoffset=4)
         file.create_dataset("sparse", (10**4, 10**3), "f4", chunks=(10, 10))[0, :5] = 0.123
         file.create_dataset("unwritten", (100,), "f4")

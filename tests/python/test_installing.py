@@ -57,7 +57,9 @@ class Wheel(Case):
     def test_its_build_needs_no_mpi(self):
         options = ["-GNinja", "-DSLUICE_WHEEL=ON", "-DSLUICE_MPICC=absent"]
         self.sluice("-S", ROOT, "-B", self.folder, *options, command=["cmake"])
-        steps = self.sluice("-C", self.folder, "-t", "commands", "wheel_contents", command=["ninja"])
+        steps = self.sluice(
+            "-C", self.folder, "-t", "commands", "wheel_contents", command=["ninja"]
+        )
         for made in ("bin/sluice", "libsluice-engine", "libsluice-chunks", "sluice_hdf5_filter.so"):
             self.assertIn(made, steps.stdout)
         self.assertNotRegex(steps.stdout, "openmpi|mpich|-lmpi")
