@@ -39,8 +39,8 @@ class Receipt(NamedTuple):
 
 
 @contextlib.contextmanager
-def creating(path: Path) -> Iterator[BinaryIO]:
-    """Opens a container that gets its name once it is whole and on disk."""
+def creating(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
+    """Opens a container that gets its name once it is whole and, with `sync`, on disk."""
     partial = path.with_name(f".{path.name}.partial-{secrets.token_hex(4)}")
     try:
         with explained("write", path):
@@ -48,7 +48,8 @@ def creating(path: Path) -> Iterator[BinaryIO]:
                 file.write(_HEADER.pack(_MAGIC, VERSION))
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                if sync:
+                    os.fsync(file.fileno())
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

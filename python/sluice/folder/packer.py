@@ -178,18 +178,21 @@ class Packer:
     """Packs groups of the files below `root`. Threads may share it.
 
     Processes that name the same folder as `notes` share the search for a large variable's range.
+    With `sync`, an archive is on disk before it gets its name.
     """
 
-    def __init__(self, root: Path, modes: Modes, notes: Path | None = None) -> None:
-        self._root, self._modes, self._notes = root, modes, notes
+    def __init__(
+        self, root: Path, modes: Modes, notes: Path | None = None, *, sync: bool = True
+    ) -> None:
+        self._root, self._modes, self._notes, self._sync = root, modes, notes, sync
         self._coder = Coder()
         self._layouts: dict[Entry, _Layout] = {}
 
     def write(
         self, group: Group, path: Path, advance: Callable[[int], None] = lambda _: None
     ) -> Receipt:
-        """`path` appears once it is whole and on disk. `advance` hears of the bytes packed."""
-        with archive.creating(path) as file:
+        """`path` appears once it is whole. `advance` hears of the bytes packed."""
+        with archive.creating(path, sync=self._sync) as file:
             blocks, members = BlockWriter(file, self._coder), []
             for number, part in enumerate(group.parts):
                 blank = self._pack(number, part, blocks)

@@ -32,7 +32,7 @@ def write_contents(path: Path, found: Survey, plain: set[str]) -> None:
         "links": [store_entry(link) for link in found.links],
         "plain": [number for number, file in enumerate(found.files) if file.name in plain],
     }
-    with creating(path) as file:
+    with creating(path, sync=False) as file:
         write_index(file, index)
 
 

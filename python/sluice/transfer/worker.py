@@ -18,6 +18,7 @@ from pathlib import Path
 
 from sluice.errors import DamagedError, SluiceError
 from sluice.folder import Group, Modes, Packer, Unpacker
+from sluice.folder.workers import keep_freed_memory
 from sluice.transfer import layout
 from sluice.transfer.layout import ARCHIVE, CONTENTS, INBOX, LEASE, ORDER, TREE, WORK, join, mark
 from sluice.transfer.messages import read_contents, read_order
@@ -135,7 +136,8 @@ class PackWorker(Worker):
         super().__init__(root, identity, run)
         source, mode, codec, *rules = words
         notes = root / self.base / TREE
-        self._packer = Packer(Path(source), Modes.parse(mode, rules, codec), notes)
+        # No staged archive outlives its run, so none needs to reach the disk.
+        self._packer = Packer(Path(source), Modes.parse(mode, rules, codec), notes, sync=False)
 
     def tasks(self, names: set[str]) -> Iterator[str]:
         return iter(sorted(name for name in names if layout.is_task(name, ORDER)))
@@ -187,6 +189,7 @@ def main(arguments: Sequence[str], threads: int | None = None) -> int:
 
 def _main_in_processes(arguments: Sequence[str]) -> int:
     """One for each core, since threads would take turns on small files and inside HDF5."""
+    keep_freed_memory()
     for _ in range(cores := _cores()):
         if os.fork() == 0:
             sys.exit(main(arguments, threads=1))
