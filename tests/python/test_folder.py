@@ -318,5 +318,23 @@ class Faults(FolderCase):
         self.assertFalse(self.back.exists())
 
 
+class SmallArrays(FolderCase):
+    def test_the_short_cut_writes_the_same_archive(self):
+        values = harness.field((8, 16, 8))
+        for name in ("a.f32", "b.8x16x8.F32", "exact.f32", ".f32", "odd.f64", "c.bin"):
+            (self.source / name).write_bytes(values.tobytes()[: -4 if "odd" in name else None])
+        with (self.source / "misnamed.f32").open("wb") as file:
+            np.save(file, values)
+        (group,) = plan(survey(self.source).files, 1 << 20)
+        packer = Packer(self.source, Modes.parse("rel:1e-3", ["exact=lossless"]))
+        packer.write(group, self.folder / "short")
+        with mock.patch("sluice.folder.packer._SMALL_FILE_BYTES", 0):
+            packer.write(group, self.folder / "long")
+        self.assertEqual((self.folder / "short").read_bytes(), (self.folder / "long").read_bytes())
+        Unpacker(self.back).unpack(self.folder / "short")
+        after = np.fromfile(self.back / "a.f32", "f4")
+        self.assert_near(values.ravel(), after, 1e-3 * float(np.ptp(values)))
+
+
 if __name__ == "__main__":
     unittest.main()
