@@ -1,9 +1,11 @@
 """The SSH and GridFTP movers, against a real sshd and a real globus-gridftp-server."""
 
 import signal
+import socket
 import subprocess
 import threading
 from pathlib import Path
+from unittest import mock
 from urllib.parse import quote
 
 import harness
@@ -100,6 +102,13 @@ class GridFtp(ServerChecks, harness.Case):
         self.transfer_and_check("--unpack-launcher", "ssh:site nice")
         self.assertEqual(sshd.logins(), 1)
 
+    def test_a_session_that_the_server_may_have_dropped_is_not_used(self):
+        mover = self.mover()
+        mover.make_folders([""])
+        with mock.patch("sluice.transfer.sessions._LONGEST_REST_SECONDS", 0):
+            self.assertEqual(mover.list_folder(""), {})
+        self.assertEqual(self.server.logins(), 2)
+
     def test_a_name_that_the_server_would_spoil_is_refused(self):
         for name in ("two\nlines", "é"):
             with self.assertRaisesRegex(SluiceError, "FTP carries no"):
@@ -108,6 +117,25 @@ class GridFtp(ServerChecks, harness.Case):
 
 @isolation.required
 class Destinations(harness.Case):
+    def test_an_ftp_login_comes_from_netrc(self):
+        """Against a stand-in that refuses every login."""
+        netrc, heard = Path.home() / ".netrc", []
+        netrc.write_text('machine 127.0.0.1 login ann password a%secret\n')
+        netrc.chmod(0o600)
+        self.addCleanup(netrc.unlink)
+
+        def refuse():
+            with listener.accept()[0] as peer, peer.makefile("rwb", 0) as talk:
+                for answer in (b"220 Hello", b"331 Password", b"530 Login incorrect"):
+                    talk.write(answer + b"\r\n")
+                    heard.append(talk.readline())
+
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            threading.Thread(target=refuse, daemon=True).start()
+            mover = routes.open_mover(f"ftp://127.0.0.1:{listener.getsockname()[1]}/x", options())
+            self.assertRaisesRegex(SluiceError, "530 Login incorrect$", mover.list_folder, "")
+        self.assertEqual(heard[:2], [b"USER ann\r\n", b"PASS a%secret\r\n"])
+
     def test_hosts_are_told_from_local_paths(self):
         places = {"h:": ("h", ""), "u@h:a:b": ("u@h", "a:b"), "u@[::1]:/x": ("u@[::1]", "/x")}
         for text, place in (places | dict.fromkeys(["./a:b", "/a:b", "a", ":a"])).items():

@@ -15,6 +15,7 @@ import select
 import subprocess
 import tempfile
 import threading
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -24,6 +25,8 @@ from sluice.transfer.mover import Mover, Shipment
 
 GREETING = b"sluice session"
 _LAST_WORDS_BYTES = 2000
+# Servers and firewalls drop idle connections, GridFTP by default after ten minutes.
+_LONGEST_REST_SECONDS = 50.0
 
 
 def request(operation: str, *arguments: object) -> bytes:
@@ -123,7 +126,7 @@ class SessionMover(Mover):
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[Session] = []
+        self._idle: dict[Session, float] = {}
         self._busy: set[Session] = set()
         self._closed = False
 
@@ -159,7 +162,7 @@ class SessionMover(Mover):
     def close(self) -> None:
         with self._lock:
             self._closed = True
-            idle, self._idle = self._idle, []
+            idle, self._idle = self._idle, {}
             for session in [*self._busy, *idle]:
                 session.interrupt()
         for session in idle:
@@ -171,12 +174,20 @@ class SessionMover(Mover):
         with self._session() as session:
             return list(session.exchange([b"".join(requests)], len(requests)))
 
+    def _rested(self) -> Session | None:
+        while self._idle:
+            session, since = self._idle.popitem()
+            if time.monotonic() - since < _LONGEST_REST_SECONDS:
+                return session
+            session.close()
+        return None
+
     @contextlib.contextmanager
     def _session(self) -> Iterator[Session]:
         with self._lock:
             if self._closed:
                 raise SluiceError("the transfer was stopped")
-            session = self._idle.pop() if self._idle else self._open_session()
+            session = self._rested() or self._open_session()
             self._busy.add(session)
         sound = False
         try:
@@ -186,6 +197,6 @@ class SessionMover(Mover):
             with self._lock:
                 self._busy.remove(session)
                 if sound := sound and not self._closed:
-                    self._idle.append(session)
+                    self._idle[session] = time.monotonic()
             if not sound:
                 session.close()
