@@ -120,7 +120,7 @@ class Destinations(harness.Case):
     def test_an_ftp_login_comes_from_netrc(self):
         """Against a stand-in that refuses every login."""
         netrc, heard = Path.home() / ".netrc", []
-        netrc.write_text('machine 127.0.0.1 login ann password a%secret\n')
+        netrc.write_text("machine 127.0.0.1 login ann password a%secret\n")
         netrc.chmod(0o600)
         self.addCleanup(netrc.unlink)
 
