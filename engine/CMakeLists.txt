@@ -3,7 +3,7 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 # Each of these groups is compiled as one source, which is quicker. The hot loops stay apart.
 set(steering
-  block_sample.cpp blocks.cpp bound_search.cpp shape_search.cpp
+  blocks.cpp bound_search.cpp shape_search.cpp
   buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
   fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
   rate_control.cpp rate_survey.cpp resident_message.cpp run_encoder.cpp sample.cpp
@@ -17,7 +17,9 @@ set(multilevel_steering
   multilevel/for_gpu.cpp multilevel/workspace.cpp)
 set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zfp/plan.cpp
   zfp/segment.cpp)
-add_library(sluice_engine STATIC ${steering} ${huffman_steering} ${multilevel_steering}
+set(prediction prediction/chunks.cpp prediction/goal.cpp prediction/predictor.cpp
+  prediction/range_estimate.cpp)
+add_library(sluice_engine STATIC block_sample.cpp ${prediction} ${steering} ${huffman_steering} ${multilevel_steering}
   ${zfp_steering} multilevel/segment.cpp multilevel/strip_baseline.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
   huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
@@ -26,6 +28,7 @@ set_target_properties(sluice_engine PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE G
 set_source_files_properties(${steering} PROPERTIES UNITY_GROUP steering)
 set_source_files_properties(${huffman_steering} PROPERTIES UNITY_GROUP huffman)
 set_source_files_properties(${multilevel_steering} PROPERTIES UNITY_GROUP multilevel)
+set_source_files_properties(${prediction} PROPERTIES UNITY_GROUP prediction)
 set_source_files_properties(${zfp_steering} PROPERTIES UNITY_GROUP zfp)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(sluice_engine PRIVATE

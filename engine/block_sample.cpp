@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "engine/multilevel/boxes.h"
 #include "engine/multilevel/codec.h"
 #include "engine/multilevel/sweep.h"
 #include "engine/multilevel/symbols.h"
@@ -12,17 +13,13 @@ namespace sluice {
 namespace {
 
 using multilevel::Axes;
+using multilevel::Box;
+using multilevel::Boxes;
+using multilevel::index_in;
 using multilevel::kAxes;
+using multilevel::volume;
 
-constexpr size_t volume(const Axes& lengths) {
-  return size_t{lengths[0]} * lengths[1] * lengths[2];
-}
-
-Axes whole_slices(Axes shape, size_t count) {
-  const size_t slowest = shape[0] > 1 ? 0 : shape[1] > 1 ? 1 : 2;
-  shape[slowest] = count / (volume(shape) / shape[slowest]);
-  return shape;
-}
+constexpr uint32_t kFinePasses = 6;
 
 // From the order in which the axes are coded to that in which they lie.
 Axes as_stored(const multilevel::Plan& plan, Axes axes) {
@@ -30,209 +27,256 @@ Axes as_stored(const multilevel::Plan& plan, Axes axes) {
   return axes;
 }
 
-// Boxes of one size, spread evenly over the whole planes or rows of an array.
-class Boxes {
- public:
-  // Each side is a power of two, at least its `pitch`, and `extra`; or else as long as the array.
-  Boxes(Bytes values, size_t width, const Axes& shape, const Axes& pitch, size_t least_points,
-        uint32_t extra)
-      : values_(values),
-        width_(width),
-        shape_(whole_slices(shape, values.size() / width)),
-        pitch_(pitch) {
-    const auto is_whole = [&](size_t k) { return lengths_[k] == shape_[k]; };
-    for (;;) {
-      for (size_t k = 0; k < kAxes; ++k) lengths_[k] = std::min(pitch_[k] + extra, shape_[k]);
-      const size_t shortest = std::ranges::min({2, 1, 0}, {}, [&](size_t k) {
-        return std::pair{is_whole(k), pitch_[k]};
-      });
-      if (is_whole(shortest) || volume(lengths_) >= least_points) break;
-      pitch_[shortest] *= 2;
-    }
-  }
-
-  [[nodiscard]] const Axes& lengths() const { return lengths_; }
-  [[nodiscard]] size_t bytes() const { return volume(lengths_) * width_; }
-
-  // Of many more that are spread evenly, these run evenly from the smoothest to the roughest, so
-  // that a small busy region gets its share.
-  [[nodiscard]] std::vector<Axes> corners(size_t count) const {
-    constexpr size_t kLooks = 15;
-    std::vector<std::pair<uint64_t, Axes>> ranked(count * kLooks);
-    for (size_t i = 0; i < ranked.size(); ++i) {
-      const Axes corner = corner_of(i, ranked.size());
-      ranked[i] = {std::bit_cast<uint64_t>(roughness(corner)), corner};
-    }
-    std::ranges::sort(ranked);
-    std::vector<Axes> chosen(count);
-    for (size_t i = 0; i < count; ++i) chosen[i] = ranked[i * kLooks + kLooks / 2].second;
-    return chosen;
-  }
-
-  void copy(const Axes& corner, std::byte* out) const {
-    for (size_t z = corner[0]; z < corner[0] + lengths_[0]; ++z) {
-      for (size_t y = corner[1]; y < corner[1] + lengths_[1]; ++y) {
-        const size_t first = (z * shape_[1] + y) * shape_[2] + corner[2];
-        out = std::copy_n(&values_[first * width_], lengths_[2] * width_, out);
-      }
-    }
-  }
-
- private:
-  // Steps by the inverse powers of the plastic number keep the boxes apart along the faster axes.
-  [[nodiscard]] Axes corner_of(size_t index, size_t count) const {
-    const auto turn = static_cast<uint32_t>(index + 1);
-    std::array<uint64_t, kAxes> parts{((2 * index + 1) << 31) / count,
-                                      uint32_t{turn * 0x91e1'0da5U}, uint32_t{turn * 0xc13f'a9a9U}};
-    std::swap(parts[0], parts[shape_[0] > lengths_[0] ? 0 : shape_[1] > lengths_[1] ? 1 : 2]);
-    Axes corner;
-    for (size_t k = 0; k < kAxes; ++k) {
-      const uint64_t place = (parts[k] * shape_[k] >> 32) / pitch_[k] * pitch_[k];
-      corner[k] = std::min<uint64_t>(place, shape_[k] - lengths_[k]);
-    }
-    return corner;
-  }
-
-  // How far the middle of a box lies from the middles of opposite faces.
-  [[nodiscard]] double roughness(const Axes& corner) const {
-    const auto value_at = [&](size_t at) -> double {
-      return width_ == 4 ? load<float>(&values_[4 * at]) : load<double>(&values_[8 * at]);
-    };
-    const std::array<size_t, kAxes> strides{size_t{shape_[1]} * shape_[2], shape_[2], 1};
-    size_t middle = 0;
-    for (size_t k = 0; k < kAxes; ++k) middle += (corner[k] + (lengths_[k] - 1) / 2) * strides[k];
-    double total = 0;
-    for (size_t k = 0; k < kAxes; ++k) {
-      const size_t reach = (lengths_[k] - 1) / 2 * strides[k];
-      total += std::abs(value_at(middle - reach) + value_at(middle + reach) - 2 * value_at(middle));
-    }
-    return std::isnan(total) ? HUGE_VAL : total;
-  }
-
-  Bytes values_;
-  size_t width_;
-  Axes shape_;
-  Axes pitch_;
-  Axes lengths_{};
-};
-
-// A box takes the finest of the block's passes along each axis. `points` gets how many of the
-// block's each of them stands for, or 0 if it is coarser than `first_fine`.
-multilevel::Plan plan_of_box(const multilevel::Plan& block, const Axes& lengths, size_t first_fine,
-                             std::vector<double>& points) {
-  multilevel::Plan plan = block;
-  plan.shape = lengths;
-  plan.count = volume(lengths);
-  plan.pass_count = 0;
-  Axes left = multilevel::Lattice(plan).lengths;
-  for (uint32_t& levels : left) levels = multilevel::levels_of(levels);
-  for (size_t pass = block.pass_count; pass-- > 0;) {
-    if (left[block.passes[pass].axis] == 0) continue;
-    --left[block.passes[pass].axis];
-    plan.passes[plan.pass_count++] = block.passes[pass];
-    points.push_back(pass < first_fine ? 0 : multilevel::points_of(block, pass).size());
-  }
-  std::reverse(plan.passes.begin(), plan.passes.begin() + plan.pass_count);
-  std::ranges::reverse(points);
-  return plan;
+Axes as_coded(const multilevel::Plan& plan, Axes axes) {
+  std::rotate(axes.begin() + plan.inner, axes.begin() + plan.inner + 1, axes.end());
+  return axes;
 }
 
-// Every `spacing`th value along each axis, with the passes that code those.
-std::vector<std::byte> coarse_part(multilevel::Plan& plan, size_t first_fine, const Axes& spacing,
-                                   Bytes block, size_t width) {
-  const Axes shape = plan.shape;
-  std::vector<std::byte> values;
-  for (size_t z = 0; z < shape[0]; z += spacing[0]) {
-    for (size_t y = 0; y < shape[1]; y += spacing[1]) {
-      const size_t row = (z * shape[1] + y) * shape[2];
-      for (size_t at = row; at < std::min<size_t>(row + shape[2], plan.count); at += spacing[2]) {
-        values.insert(values.end(), &block[at * width], &block[at * width] + width);
-      }
-    }
-  }
-  for (size_t k = 0; k < kAxes; ++k) plan.shape[k] = divide_up(shape[k], spacing[k]);
-  plan.count = values.size() / width;
-  plan.pass_count = first_fine;
-  return values;
-}
-
-// Counts the symbols of boxes as if they were the block's.
-class SymbolTally {
+// Every `spacing`th value along each axis, which the passes before the fine ones code. They are
+// under 2% of the points but may take most bits, and so are coded whole.
+class CoarsePart {
  public:
-  SymbolTally(const multilevel::Plan& block, const Axes& lengths, size_t first_fine)
-      : plan_(plan_of_box(block, lengths, first_fine, points_)), histories_(points_.size()) {}
-
-  template <class Real>
-  void add(const multilevel::Bounds& bounds, Bytes box) {
-    std::vector<int32_t> codes(2 * plan_.count);
-    std::vector<Real> room(multilevel::sweep_room(multilevel::Lattice(plan_)));
-    std::vector<uint32_t> patches;
-    Workers workers(1);
-    const auto first = load<BitsOf<Real>>(box.data());
-    if (!multilevel::Promise<Real>(bounds, plan_).is_masked(first)) {
-      plan_.origin = std::bit_cast<Real>(first);
-    }
-    multilevel::sweep_to_codes(plan_, bounds, box, codes.data(), room.data(), plan_.count, patches,
-                               workers);
-    patches_ += static_cast<double>(patches.size()) / plan_.count;
-    for (size_t pass = 0; pass < plan_.pass_count; ++pass) {
-      if (points_[pass] > 0) count_pass(pass, codes);
-    }
-  }
-
-  // Of the block, times the number of boxes.
-  [[nodiscard]] double code_bits() const {
-    double bits = 0;
-    for (const auto& context : counts_) {
-      double total = 0;
-      for (uint32_t symbol = 0; symbol < context.size(); ++symbol) {
-        if (context[symbol] == 0) continue;
-        total += context[symbol];
-        bits +=
-            context[symbol] * (multilevel::raw_bits_of(symbol) - portable_log2(context[symbol]));
+  CoarsePart(Type type, multilevel::Plan plan, const multilevel::Bounds& bounds, Bytes block)
+      : width_(width_of(type)),
+        passes_(plan.pass_count - std::min(plan.pass_count - 1, kFinePasses)),
+        spacing_(as_stored(plan, multilevel::points_of(plan, passes_ - 1).spacing)) {
+    for (size_t k = 0; k < kAxes; ++k) shape_[k] = divide_up(plan.shape[k], spacing_[k]);
+    std::vector<std::byte> values(volume(shape_) * width_);
+    std::byte* out = values.data();
+    for (size_t z = 0; z < plan.shape[0]; z += spacing_[0]) {
+      for (size_t y = 0; y < plan.shape[1]; y += spacing_[1]) {
+        const size_t row = index_in(plan.shape, z, y, 0);
+        const size_t end = std::min<size_t>(row + plan.shape[2], plan.count);
+        for (size_t at = row; at < end; at += spacing_[2]) {
+          out = width_ == 4 ? put(out, load<uint32_t>(&block[4 * at]))
+                            : put(out, load<uint64_t>(&block[8 * at]));
+        }
       }
-      if (total > 0) bits += total * portable_log2(total);
     }
-    return bits;
+    values.resize(out - values.data());
+    plan.shape = shape_;
+    plan.count = values.size() / width_;
+    plan.pass_count = passes_;
+    // With more bits than these, errors are even over the step, as a box's own would be.
+    std::vector<std::byte> payload(plan.count / 2);
+    bytes_ = multilevel::encode(type, plan, bounds, values, payload, 1);
+    if (bytes_ == 0 || bytes_ > payload.size()) return;
+    multilevel::decode(type, std::span(payload).first(bytes_), values, 1);
+    decoded_ = std::move(values);
   }
 
-  // The share of values that need a patch, times the number of boxes.
-  [[nodiscard]] double patches() const { return patches_; }
+  [[nodiscard]] size_t passes() const { return passes_; }
+  [[nodiscard]] const Axes& spacing() const { return spacing_; }
+  [[nodiscard]] size_t bytes() const { return bytes_; }
+  [[nodiscard]] bool pins() const { return !decoded_.empty(); }
 
- private:
-  // Points at a box's ends are predicted worse than most in the block, and the first of a row has
-  // no context, so those are left out.
-  void count_pass(size_t pass, const std::vector<int32_t>& codes) {
-    const multilevel::PassPoints points = multilevel::points_of(plan_, pass);
-    Axes first{};
-    Axes last = points.counts;
-    if (last[multilevel::kInner] > 1) first[multilevel::kInner] = 1;
-    if (last[points.axis] >= 4) {
-      first[points.axis] = 1;
-      --last[points.axis];
-    }
-    const double weight =
-        points_[pass] /
-        static_cast<double>(volume({last[0] - first[0], last[1] - first[1], last[2] - first[2]}));
-    multilevel::History& history = histories_[pass];
-    for (size_t z = first[0]; z < last[0]; ++z) {
-      for (size_t y = first[1]; y < last[1]; ++y) {
-        const int32_t* row =
-            &codes[points.first_code + (z * points.counts[1] + y) * points.counts[2]];
-        for (size_t x = 0; x < last[2]; history.see(row[x++])) {
-          if (x >= first[2])
-            counts_[history.context()][multilevel::token_of(row[x]).symbol] += weight;
+  // Gives a box the coarse values that the block's fine passes would start from.
+  void pin(const Box& box, MutableBytes values) const {
+    const auto coarse = [&](size_t k, size_t at) { return (box.corner[k] + at) / spacing_[k]; };
+    for (size_t z = 0; z < box.lengths[0]; z += spacing_[0]) {
+      for (size_t y = 0; y < box.lengths[1]; y += spacing_[1]) {
+        for (size_t x = 0; x < box.lengths[2]; x += spacing_[2]) {
+          const size_t from = index_in(shape_, coarse(0, z), coarse(1, y), coarse(2, x));
+          std::copy_n(&decoded_[from * width_], width_,
+                      &values[index_in(box.lengths, z, y, x) * width_]);
         }
       }
     }
   }
 
-  std::vector<double> points_;  // that each pass stands for
-  multilevel::Plan plan_;
-  std::vector<multilevel::History> histories_;
-  std::array<std::array<double, multilevel::kSymbols>, multilevel::kContexts> counts_{};
-  double patches_ = 0;
+ private:
+  size_t width_;
+  size_t passes_;
+  Axes spacing_;
+  Axes shape_{};
+  size_t bytes_ = 0;
+  std::vector<std::byte> decoded_;
 };
+
+// Counts the symbols of boxes as if they were the block's.
+template <class Real>
+class SymbolTally {
+ public:
+  SymbolTally(const multilevel::Plan& block, const multilevel::Bounds& bounds,
+              const CoarsePart& coarse)
+      : block_(block),
+        bounds_(bounds),
+        coarse_(coarse),
+        passes_(block.pass_count - coarse.passes()) {}
+
+  void add(const Box& box, Bytes original, Distortion* distortion) {
+    values_.assign(original.begin(), original.end());
+    if (coarse_.pins()) coarse_.pin(box, values_);
+    plan_box(box);
+    codes_.resize(size_t{2} * plan_.count);
+    room_.resize(multilevel::sweep_room(multilevel::Lattice(plan_)));
+    multilevel::sweep_to_codes(plan_, bounds_, values_, codes_.data(), room_.data(), plan_.count,
+                               patches_, workers_);
+    patched_ += box.weight * static_cast<double>(std::ranges::count_if(patches_, std::identity()));
+    seen_ += 1.0 * box.weight * plan_.count;
+    for (size_t pass = 0; pass < plan_.pass_count; ++pass) {
+      if (pass_in_block_[pass] >= coarse_.passes()) count_pass(box, pass);
+    }
+    if (distortion != nullptr) measure(box, original, *distortion);
+  }
+
+  // Of the block's fine passes and patches.
+  [[nodiscard]] double bytes() const {
+    double bits = 0;
+    for (size_t context = 0; context < multilevel::kContexts; ++context) {
+      std::array<double, multilevel::kSymbols> counts{};
+      for (size_t i = 0; i < passes_.size(); ++i) {
+        const double points = multilevel::points_of(block_, coarse_.passes() + i).size();
+        const double scale = points / std::max(passes_[i].points, 1.0);
+        for (size_t k = 0; k < counts.size(); ++k)
+          counts[k] += scale * passes_[i].counts[context][k];
+      }
+      bits += bits_of(counts);
+    }
+    return bits / 8 + patched_ / seen_ * block_.count * (sizeof(uint32_t) + sizeof(Real));
+  }
+
+ private:
+  struct PassTally {
+    std::array<std::array<float, multilevel::kSymbols>, multilevel::kContexts> counts{};
+    double points = 0;
+    multilevel::History history;
+  };
+
+  static double bits_of(std::span<const double> counts) {
+    double bits = 0;
+    double total = 0;
+    for (uint32_t symbol = 0; symbol < counts.size(); ++symbol) {
+      if (counts[symbol] == 0) continue;
+      total += counts[symbol];
+      bits += counts[symbol] * (multilevel::raw_bits_of(symbol) - portable_log2(counts[symbol]));
+    }
+    return total > 0 ? bits + total * portable_log2(total) : 0;
+  }
+
+  // A box takes the finest of the block's passes along each axis.
+  void plan_box(const Box& box) {
+    constexpr uint8_t kPinningShare = multilevel::kWhole / 8;
+    plan_ = block_;
+    plan_.shape = box.lengths;
+    plan_.count = volume(box.lengths);
+    Axes left = multilevel::Lattice(plan_).lengths;
+    for (uint32_t& levels : left) levels = multilevel::levels_of(levels);
+    size_t next = plan_.pass_count = left[0] + left[1] + left[2];
+    for (size_t pass = block_.pass_count; pass-- > 0;) {
+      if (left[block_.passes[pass].axis] == 0) continue;
+      --left[block_.passes[pass].axis];
+      pass_in_block_[--next] = pass;
+      plan_.passes[next] = block_.passes[pass];
+      if (pass < coarse_.passes() && coarse_.pins()) plan_.passes[next].share = kPinningShare;
+    }
+    const auto first = load<BitsOf<Real>>(values_.data());
+    if (!multilevel::Promise<Real>(bounds_, plan_).is_masked(first)) {
+      plan_.origin = std::bit_cast<Real>(first);
+    }
+  }
+
+  // A point at a cut lacks a neighbour that it has in the block, so the inner points of its line
+  // stand for it. Those at the block's own ends are predicted as badly there, and count.
+  void count_pass(const Box& box, size_t pass) {
+    const multilevel::PassPoints points = multilevel::points_of(plan_, pass);
+    const Axes at_end = as_coded(plan_, box.at_end);
+    Axes last = points.counts;
+    for (size_t k = 0; k < kAxes; ++k) {
+      if (k != points.axis && at_end[k] == 0) --last[k];
+    }
+    const uint32_t length = last[points.axis];
+    weights_.assign(length, box.weight);
+    if (length >= 4) {
+      const uint32_t inner_end = points.known - 2;
+      const bool cut_before = as_coded(plan_, box.corner)[points.axis] > 0;
+      const bool cut_after = at_end[points.axis] == 0;
+      const float cuts = (cut_before ? 1.0F : 0.0F) + (cut_after ? 1.0F : 0.0F);
+      std::fill(&weights_[1], &weights_[inner_end],
+                box.weight * (1 + cuts / static_cast<float>(inner_end - 1)));
+      if (cut_before) weights_.front() = 0;
+      if (cut_after) weights_.back() = 0;
+    }
+    PassTally& tally = passes_[pass_in_block_[pass] - coarse_.passes()];
+    tally.points += box.weight * static_cast<double>(volume(last));
+    for (size_t z = 0; z < last[0]; ++z) {
+      for (size_t y = 0; y < last[1]; ++y) {
+        const int32_t* row = &codes_[points.first_code + index_in(points.counts, z, y, 0)];
+        if (points.axis == multilevel::kInner) {
+          count_row({row, last[2]}, weights_.data(), 1, tally);
+        } else {
+          count_row({row, last[2]}, &weights_[points.axis == 0 ? z : y], 0, tally);
+        }
+      }
+    }
+  }
+
+  static void count_row(std::span<const int32_t> codes, const float* weight, size_t weight_stride,
+                        PassTally& tally) {
+    multilevel::History history = tally.history;
+    // The block's rows are longer, and seldom begin just where marks do.
+    history.after_mark = codes.front() >= multilevel::kFirstMark;
+    for (const int32_t code : codes) {
+      if (*weight > 0) {
+        tally.counts[history.context()][multilevel::token_of(code).symbol] += *weight;
+        history.see(code);
+      }
+      weight += weight_stride;
+    }
+    tally.history = history;
+  }
+
+  void measure(const Box& box, Bytes original, Distortion& distortion) {
+    constexpr Type kType = sizeof(Real) == 4 ? Type::f32 : Type::f64;
+    multilevel::sweep_to_values(plan_, codes_.data(), values_, room_.data(), workers_);
+    for (const size_t at : patches_) {
+      std::copy_n(&original[at * sizeof(Real)], sizeof(Real), &values_[at * sizeof(Real)]);
+    }
+    const ValueReader before(kType, bounds_.fill, original);
+    const ValueReader after(kType, bounds_.fill, values_);
+    for (size_t z = 0; z < box.owned[0]; ++z) {
+      for (size_t y = 0; y < box.owned[1]; ++y) {
+        const size_t row = index_in(box.lengths, z, y, 0);
+        distortion.add(before, after, row, row + box.owned[2], box.weight);
+      }
+    }
+  }
+
+  const multilevel::Plan& block_;
+  const multilevel::Bounds& bounds_;
+  const CoarsePart& coarse_;
+  std::vector<PassTally> passes_;  // the block's fine ones
+  double patched_ = 0;
+  double seen_ = 0;
+
+  // Of the box at hand.
+  multilevel::Plan plan_;
+  std::array<size_t, multilevel::kMostPasses> pass_in_block_{};
+  std::vector<std::byte> values_;
+  std::vector<int32_t> codes_;
+  std::vector<Real> room_;
+  std::vector<uint32_t> patches_;
+  std::vector<float> weights_;
+  Workers workers_{1};
+};
+
+template <class Real>
+double fine_bytes(const multilevel::Plan& plan, const multilevel::Bounds& bounds, Bytes block,
+                  const CoarsePart& coarse, size_t points, Distortion* distortion) {
+  constexpr size_t kBoxPoints = 1000;
+  // With four new points in a line, two have all the neighbours that they have in the block.
+  Axes pitch = coarse.spacing();
+  for (uint32_t& side : pitch) side *= 4;
+  const Boxes boxes(block, sizeof(Real), plan.shape, pitch, kBoxPoints, true);
+  SymbolTally<Real> tally(plan, bounds, coarse);
+  std::vector<std::byte> values;
+  for (const Box& box : boxes.choose(points, bounds, true)) {
+    values.clear();
+    boxes.append(box, values);
+    tally.add(box, values, distortion);
+  }
+  return tally.bytes();
+}
 
 }  // namespace
 
@@ -245,52 +289,46 @@ double portable_log2(double value) {
 }
 
 double sample_multilevel(Type type, const multilevel::Plan& plan, const multilevel::Bounds& bounds,
-                         Bytes block, size_t points) {
-  // The passes before these hold under 1% of the points but may take most bits, and are coded
-  // whole.
-  constexpr uint32_t kFinePasses = 7;
-  constexpr size_t kBoxPoints = 1000;
-  const size_t first_fine = plan.pass_count - std::min(plan.pass_count - 1, kFinePasses);
-  const Axes spacing = as_stored(plan, multilevel::points_of(plan, first_fine - 1).spacing);
-  multilevel::Plan coarse = plan;
-  const std::vector<std::byte> coarse_values =
-      coarse_part(coarse, first_fine, spacing, block, width_of(type));
-  const size_t coarse_bytes = multilevel::encode(type, coarse, bounds, coarse_values, {}, 1);
+                         Bytes block, size_t points, Distortion* distortion) {
+  const CoarsePart coarse(type, plan, bounds, block);
+  if (coarse.bytes() == 0) return static_cast<double>(block.size());
   const size_t state_bytes =
       (multilevel::segments_for(plan.count).count - 1) * multilevel::kLanes * sizeof(uint32_t);
-
-  const Boxes boxes(block, width_of(type), plan.shape, spacing, kBoxPoints, 1);
-  const size_t count = divide_up(points, volume(boxes.lengths()));
-  SymbolTally tally(plan, boxes.lengths(), first_fine);
-  std::vector<std::byte> box(boxes.bytes());
-  for (const Axes& corner : boxes.corners(count)) {
-    boxes.copy(corner, box.data());
-    if (type == Type::f32) tally.add<float>(bounds, box);
-    if (type == Type::f64) tally.add<double>(bounds, box);
-  }
-  const auto patch_bytes = static_cast<double>(sizeof(uint32_t) + width_of(type));
-  return static_cast<double>(coarse_bytes + state_bytes) +
-         (tally.code_bits() / 8 + tally.patches() * plan.count * patch_bytes) /
-             static_cast<double>(count);
+  const auto fine = type == Type::f32 ? fine_bytes<float> : fine_bytes<double>;
+  return static_cast<double>(coarse.bytes() + state_bytes) +
+         fine(plan, bounds, block, coarse, points, distortion);
 }
 
 // zfp codes each cell by itself, so the boxes can be stacked into one array.
-double sample_zfp(const zfp::Request& request, Bytes block, size_t points) {
+double sample_zfp(const zfp::Request& request, Bytes block, size_t points, Distortion* distortion) {
   constexpr size_t kBoxPoints = 256;
-  const size_t width = width_of(request.type);
+  constexpr uint32_t kCell = 4;
   const Axes shape =
       multilevel::make_plan(request.type, block, request.shape, {.absolute = 1}).shape;
-  const Boxes boxes(block, width, shape, {4, 4, 4}, kBoxPoints, 0);
-  const size_t count = divide_up(points, volume(boxes.lengths()));
-  std::vector<std::byte> stack(count * boxes.bytes());
-  const std::vector<Axes> corners = boxes.corners(count);
-  for (size_t i = 0; i < count; ++i) boxes.copy(corners[i], &stack[i * boxes.bytes()]);
-  std::vector<uint64_t> lengths(boxes.lengths().begin(), boxes.lengths().end());
+  const Boxes boxes(block, width_of(request.type), shape, {kCell, kCell, kCell}, kBoxPoints, false);
+  const std::vector<Box> chosen = boxes.choose(
+      points, {request.bounds.absolute, request.bounds.pwrel, request.bounds.fill}, false);
+  std::vector<std::byte> stack;
+  for (const Box& box : chosen) boxes.append(box, stack);
+  const Axes& sides = chosen.front().lengths;
+  double scale = static_cast<double>(block.size()) / static_cast<double>(stack.size());
+  // A cell that the array's end cuts short costs as much as a whole one.
+  for (size_t k = 0; k < kAxes; ++k) {
+    if (sides[k] < boxes.shape()[k]) scale *= 1.0 * round_up(shape[k], kCell) / shape[k];
+  }
+  std::vector<uint64_t> lengths(sides.begin(), sides.end());
   while (lengths.size() > 1 && lengths.front() == 1) lengths.erase(lengths.begin());
-  lengths.front() *= count;
-  const size_t bytes = zfp::encode({request.type, lengths, request.bounds}, stack, {}, 1).bytes;
-  return static_cast<double>(bytes) * static_cast<double>(block.size()) /
-         static_cast<double>(stack.size());
+  lengths.front() *= chosen.size();
+  zfp::Request stacked{request.type, lengths, request.bounds};
+  if (request.budget) stacked.budget = static_cast<double>(*request.budget) / scale;
+  std::vector<std::byte> payload(distortion != nullptr ? stack.size() : 0);
+  const size_t bytes = zfp::encode(stacked, stack, payload, 1).bytes;
+  if (bytes <= payload.size() && distortion != nullptr) {
+    std::vector<std::byte> decoded(stack.size());
+    zfp::decode(request.type, std::span(payload).first(bytes), decoded, 1);
+    distortion->add(request.type, request.bounds.fill, stack, decoded);
+  }
+  return static_cast<double>(bytes) * scale;
 }
 
 }  // namespace sluice

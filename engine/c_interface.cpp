@@ -7,6 +7,7 @@
 #include "engine/buffers.h"
 #include "engine/c_status.h"
 #include "engine/fpga_device.h"
+#include "engine/prediction/predictor.h"
 #include "sluice.h"
 
 struct sluice_context {  // NOLINT(readability-identifier-naming)
@@ -60,6 +61,21 @@ size_t compress(Coding coding, Bytes in, MutableBytes out, void* stream) {
   const Length length = in.size();
   copy_buffer(std::as_bytes(std::span(&length, 1)), out, stream);
   return sizeof(Length) + encoder.encode(out.subspan(sizeof(Length)));
+}
+
+Predictor predictor_for(Coding coding, sluice_type type, Bytes in) {
+  coding.type = type_of(type);
+  if (coding.codec == Codec::automatic) coding.codec = Codec::pack;
+  coding.message_overhead = sizeof(Length);
+  if (is_device_memory(in.data())) {
+    throw Error(Cause::unsupported, "a prediction needs its input in host memory");
+  }
+  return {std::move(coding), in};
+}
+
+sluice_prediction for_c(const Prediction& made) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
+  return {made.ratio, made.seconds, made.psnr, made.bound, name_of(made.codec).data()};
 }
 
 // Frames in device memory are checked only as they are decoded.
@@ -175,6 +191,28 @@ sluice_status sluice_compress(sluice_context* context, sluice_type type, const v
     coding.type = sluice::type_of(type);
     *out_bytes = sluice::compress(coding, sluice::input(in, in_bytes),
                                   sluice::output(out, capacity), context->stream);
+  });
+}
+
+sluice_status sluice_predict(sluice_context* context, sluice_type type, const void* in,
+                             size_t in_bytes, sluice_prediction* prediction) {
+  return guarded(context, [&](const Coding& coding) {
+    const auto predictor = sluice::predictor_for(coding, type, sluice::input(in, in_bytes));
+    *required(prediction, "the prediction") = sluice::for_c(predictor.predict(coding.mode));
+  });
+}
+
+sluice_status sluice_find_bound(sluice_context* context, sluice_type type, const void* in,
+                                size_t in_bytes, sluice_goal goal, double least,
+                                sluice_prediction* prediction) {
+  return guarded(context, [&](const Coding& coding) {
+    if (goal != SLUICE_GOAL_PSNR && goal != SLUICE_GOAL_RATIO) {
+      throw sluice::Error(sluice::Cause::bad_input,
+                          "the goal is neither SLUICE_GOAL_PSNR nor SLUICE_GOAL_RATIO");
+    }
+    const auto kind = goal == SLUICE_GOAL_PSNR ? sluice::Goal::psnr : sluice::Goal::ratio;
+    const auto predictor = sluice::predictor_for(coding, type, sluice::input(in, in_bytes));
+    *required(prediction, "the prediction") = sluice::for_c(predictor.reach(kind, least));
   });
 }
 

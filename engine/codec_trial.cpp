@@ -57,12 +57,6 @@ uint64_t start_of_box(const TrialBox& box, uint64_t bytes, uint64_t index, uint6
          spread(box.stride - box.run_bytes, box.slice_bytes);
 }
 
-// Frame bytes for each raw byte.
-struct TrialSizes {
-  double huffman = 0;
-  double multilevel = 0;
-};
-
 TrialSizes try_both(Coding coding, uint64_t bytes, const ChunkSource& source) {
   const TrialBox box = trial_box(coding, bytes);
   const uint64_t boxes = std::clamp<uint64_t>(bytes / kBytesForEachBox, 1, kMostTrialBoxes);
@@ -91,13 +85,13 @@ TrialSizes try_both(Coding coding, uint64_t bytes, const ChunkSource& source) {
   return sizes;
 }
 
+}  // namespace
+
 bool multilevel_wins(const TrialSizes& sizes, std::optional<double> storage) {
   if (!storage) return sizes.multilevel * kClearGain < sizes.huffman;
   return std::max(1 / kMultilevelBytesPerSecond, sizes.multilevel / *storage) * kClearGain <
          std::max(1 / kHuffmanBytesPerSecond, sizes.huffman / *storage);
 }
-
-}  // namespace
 
 bool multilevel_is_candidate(const Coding& coding) {
   Coding tried = coding;

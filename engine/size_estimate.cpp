@@ -1,13 +1,13 @@
 #include "engine/size_estimate.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <numeric>
 
 #include "engine/block_sample.h"
 #include "engine/buffers.h"
 #include "engine/chunk_coder.h"
+#include "engine/cpu_timer.h"
 #include "engine/fp_environment.h"
 #include "engine/multilevel/codec.h"
 #include "engine/shape_search.h"
@@ -96,7 +96,7 @@ class ChunkSampler {
 };
 
 SizeEstimate sample_chunks(const Coding& coding, Bytes values, size_t most_chunks) {
-  const auto start = std::chrono::steady_clock::now();
+  const CpuTimer timer;
   const size_t chunks = values.size() / kChunkBytes;
   const bool by_tiles = codec_used(coding) == Codec::huffman;
   const size_t taken = std::min(chunks, most_chunks);
@@ -118,11 +118,10 @@ SizeEstimate sample_chunks(const Coding& coding, Bytes values, size_t most_chunk
   const Total rest = last.empty() ? Total{} : sampler.frame_of(last);
   const double bytes = whole.bytes + rest.bytes;
 
-  const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
   const double share = (kMappingShare + (1 - kMappingShare) / static_cast<double>(stride)) *
                        static_cast<double>(seen) / static_cast<double>(values.size());
   return {static_cast<uint64_t>(std::llround(bytes)),
-          std::sqrt(whole.variance + within + rest.variance) / bytes, spent.count() / share};
+          std::sqrt(whole.variance + within + rest.variance) / bytes, timer.seconds() / share};
 }
 
 struct BlockSampler {
@@ -154,10 +153,9 @@ struct BlockSampler {
   // Boxes take longer for each value than a block does, so a piece is coded to be timed.
   [[nodiscard]] double seconds_for(Bytes values) const {
     const Bytes piece = values.first(std::min(values.size(), 2 * kChunkBytes));
-    const auto start = std::chrono::steady_clock::now();
+    const CpuTimer timer;
     static_cast<void>(code(piece));
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
-    return spent.count() * static_cast<double>(values.size()) / static_cast<double>(piece.size());
+    return timer.seconds() * static_cast<double>(values.size()) / static_cast<double>(piece.size());
   }
 };
 
@@ -171,7 +169,7 @@ SizeEstimate sample_blocks(const Coding& coding, Bytes values) {
   const BlockSampler sampler{coding, shape_for_blocks(coding, values.size(), blocks.front())};
   const size_t taken = std::min(blocks.size(), kMostBlocks);
   const size_t points =
-      std::clamp<size_t>(values.size() / width_of(coding.type) / 100, 1 << 16, 1 << 21);
+      std::clamp<size_t>(values.size() / width_of(coding.type) / 100, 1 << 17, 1 << 21);
   std::vector<double> frames;
   double seen = 0;
   for (size_t i = 0; i < taken; ++i) {

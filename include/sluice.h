@@ -77,6 +77,26 @@ SLUICE_API sluice_status sluice_compress(sluice_context* context, sluice_type ty
                                          size_t in_bytes, void* out, size_t capacity,
                                          size_t* out_bytes);
 
+typedef struct sluice_prediction {
+  double ratio;
+  double seconds;    /* of coding, on one core of this machine */
+  double psnr;       /* in dB, over the range; infinite if no value moves */
+  double bound;      /* the absolute one; 0 if there is none */
+  const char* codec; /* its name, valid for ever */
+} sluice_prediction;
+
+typedef enum sluice_goal { SLUICE_GOAL_PSNR = 0, SLUICE_GOAL_RATIO = 1 } sluice_goal;
+
+/* What sluice_compress() would give, from a sample of the input, which must be in host memory. */
+SLUICE_API sluice_status sluice_predict(sluice_context* context, sluice_type type, const void* in,
+                                        size_t in_bytes, sluice_prediction* prediction);
+
+/* The same for the bound that is predicted just to reach a PSNR or a ratio, whatever the context's
+ * mode; a bound of 0 means lossless. Gives SLUICE_BAD_INPUT if no bound reaches it. */
+SLUICE_API sluice_status sluice_find_bound(sluice_context* context, sluice_type type,
+                                           const void* in, size_t in_bytes, sluice_goal goal,
+                                           double least, sluice_prediction* prediction);
+
 /* Reads only the frames' headers; in device memory, only the length before them. */
 SLUICE_API sluice_status sluice_decompressed_size(sluice_context* context, const void* in,
                                                   size_t in_bytes, size_t* out_bytes);

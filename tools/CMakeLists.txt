@@ -3,7 +3,8 @@ include(GNUInstallDirs)
 
 add_executable(sluice_command
   array.cpp bench.cpp bench_cuda.cpp comparison.cpp compress.cpp description.cpp inspect.cpp
-  hdf5_filter.cpp launcher.cpp npy.cpp output_file.cpp progress.cpp run.cpp verify.cpp)
+  hdf5_filter.cpp launcher.cpp mapped_file.cpp npy.cpp output_file.cpp predict.cpp progress.cpp
+  run.cpp verify.cpp)
 set_target_properties(sluice_command PROPERTIES OUTPUT_NAME sluice UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 0)
 target_link_libraries(sluice_command PRIVATE

@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <filesystem>
 
+#include "config/numbers.h"
 #include "config/table.h"
 #include "config/text.h"
 #include "engine/fpga_device.h"
@@ -15,6 +17,7 @@
 #include "tools/model.h"
 #include "tools/output_file.h"
 #include "tools/python.h"
+#include "tools/predict.h"
 
 namespace sluice::tools {
 namespace {
@@ -28,6 +31,12 @@ std::string option_for(std::string_view setting) {
   return name;
 }
 
+double parse_goal(std::string_view text) {
+  const double least = parse_number(text);
+  if (least <= 0) throw Error(Cause::bad_input, "a goal must be above 0");
+  return least;
+}
+
 class CommandLine {
  public:
   CommandLine() {
@@ -39,6 +48,7 @@ class CommandLine {
         [this] { print_info(load(), json_); });
     add_file_commands();
     add_checks();
+    add_predict();
     add_hdf5();
     add_model();
     for (const auto& [name, help] : kPythonCommands) {
@@ -186,6 +196,40 @@ class CommandLine {
                           [this] { show(bench(array_options(), in_)); }));
   }
 
+  void add_predict() {
+    CLI::App& command =
+        add("predict", "Predict ratio, time and PSNR from a sample.", [this] { answer(); });
+    add_array_options(command);
+    add_setting(command, *find_setting("SLUICE_STORAGE"));
+    add_parsed(command, "--bounds", question_.bounds, parse_bounds,
+               "A row for each of these, as in rel:1e-2,1e-3,abs:0.5.");
+    add_parsed(command, "--psnr", question_.psnr, parse_goal,
+               "Find the largest bound that gives so many dB.");
+    add_parsed(command, "--ratio", question_.ratio, parse_goal,
+               "Find the smallest bound that gives this ratio.");
+    command.add_flag("--exact-range", question_.exact_range,
+                     "Read all of a large file for its range.");
+    command.add_option_function<std::string>(
+        "--plot", [this](auto& path) { plot_ = path; },
+        "Draw the bounds into a .png, .svg or .pdf file. Needs matplotlib.");
+  }
+
+  void answer() {
+    const std::array given{mode_.has_value(), question_.psnr.has_value(),
+                           question_.ratio.has_value(), question_.bounds || plot_};
+    if (std::ranges::count(given, true) > 1) {
+      throw UsageError("give only one of --mode, --psnr, --ratio and --bounds or --plot");
+    }
+    if (std::error_code absent; plot_ && std::filesystem::equivalent(*plot_, in_, absent)) {
+      throw UsageError("--plot names the input");
+    }
+    if (plot_ && !question_.bounds)
+      question_.bounds = parse_bounds("1e-1,1e-2,1e-3,1e-4,1e-5,1e-6");
+    const Result result = predict(array_options(), question_, in_);
+    show(result);
+    if (plot_) hand_to_python({"plot-prediction", "--", *plot_, in_, as_json(result)});
+  }
+
   void add_hdf5() {
     CLI::App& command = add("hdf5", "Show the parameters of the HDF5 filter for a mode.", [this] {
       const Settings given = load().settings;
@@ -243,6 +287,8 @@ class CommandLine {
   std::optional<Mode> mode_;
   std::optional<Type> type_;
   std::optional<Shape> shape_;
+  Question question_;
+  std::optional<std::string> plot_;
   ModelInputs model_;
   std::string original_;
   std::string in_;

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "config/text.h"
+
 namespace sluice::tools {
 namespace {
 
@@ -31,20 +33,40 @@ struct AsText {
   }
 };
 
-}  // namespace
-
-void print(const Result& result, bool json) {
-  if (!json) {
-    for (const auto& [key, value] : result.fields) {
-      fmt::print("{:<15} {}\n", key, std::visit(AsText{}, value));
-    }
-    return;
-  }
+nlohmann::ordered_json object_of(const std::vector<Field>& fields) {
   auto object = nlohmann::ordered_json::object();
-  for (const Field& field : result.fields) {
+  for (const Field& field : fields) {
     std::visit([&](const auto& value) { object[field.key] = value; }, field.value);
   }
-  fmt::print("{}\n", object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return object;
+}
+
+void print_table(const Table& table) {
+  std::vector<Words> lines(1);
+  for (const Field& field : table.rows.front()) lines[0].push_back(field.key);
+  for (const auto& row : table.rows) {
+    Words& line = lines.emplace_back();
+    for (const Field& field : row) line.push_back(std::visit(AsText{}, field.value));
+  }
+  fmt::print("\n");
+  for (const Words& line : lines)
+    fmt::print("{}\n", trim(fmt::format("{:<15}", fmt::join(line, " "))));
+}
+
+}  // namespace
+
+std::string as_json(const Result& result) {
+  auto object = object_of(result.fields);
+  for (const auto& row : result.table.rows) object[result.table.key].push_back(object_of(row));
+  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+void print(const Result& result, bool json) {
+  if (json) return fmt::print("{}\n", as_json(result));
+  for (const auto& [key, value] : result.fields) {
+    fmt::print("{:<15} {}\n", key, std::visit(AsText{}, value));
+  }
+  if (!result.table.rows.empty()) print_table(result.table);
 }
 
 void warn(std::string_view message) { fmt::print(stderr, "sluice: warning: {}\n", message); }

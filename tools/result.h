@@ -37,13 +37,22 @@ struct Field {
   std::variant<std::string, uint64_t, double, bool, Shape, Words> value;
 };
 
+// Rows with the same keys.
+struct Table {
+  std::string key{};
+  std::vector<std::vector<Field>> rows{};
+};
+
 struct Result {
   std::vector<Field> fields;
   std::string failure{};  // if set, the command fails after it has shown the fields
+  Table table{};
 };
 
 // As a table or as one JSON object, in which a number that is not finite is null.
 void print(const Result& result, bool json);
+
+std::string as_json(const Result& result);
 
 void warn(std::string_view message);
 

@@ -8,15 +8,18 @@ from sluice.errors import DamagedError, SluiceError, UnsupportedError, UsageErro
 
 if TYPE_CHECKING:
     from sluice.arrays import compress, decompress
+    from sluice.prediction import Prediction, predict
 
 __all__ = [
     "Context",
     "DamagedError",
+    "Prediction",
     "SluiceError",
     "UnsupportedError",
     "UsageError",
     "compress",
     "decompress",
+    "predict",
     "version",
 ]
 
@@ -24,6 +27,8 @@ __all__ = [
 _MODULE_OF = {
     "compress": "arrays",
     "decompress": "arrays",
+    "predict": "prediction",
+    "Prediction": "prediction",
 }
 
 if not TYPE_CHECKING:

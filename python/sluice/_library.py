@@ -45,6 +45,8 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
     "set_threads": (c_int, [c_void_p, c_int]),
     "compress_bound": (c_size_t, [c_size_t]),
     "compress": (c_int, [c_void_p, c_int, c_void_p, c_size_t, c_void_p, c_size_t, _SIZE]),
+    "predict": (c_int, [c_void_p, c_int, c_void_p, c_size_t, c_void_p]),
+    "find_bound": (c_int, [c_void_p, c_int, c_void_p, c_size_t, c_int, ctypes.c_double, c_void_p]),
     "decompressed_size": (c_int, [c_void_p, c_void_p, c_size_t, _SIZE]),
     "decompress": (c_int, [c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, _SIZE]),
 }

@@ -29,15 +29,19 @@ def engine_type(dtype: np.dtype[Any]) -> str:
     return _FLOATS.get(dtype.char) or _COMPLEX.get(dtype.char, "bytes")
 
 
-def encode_values(context: Context, array: NDArray[Any]) -> bytearray:
-    """The frames of an array's values, taken in C order. Complex parts lie in two planes."""
+def engine_values(array: NDArray[Any]) -> tuple[Buffer, str, tuple[int, ...]]:
+    """An array's values in C order, with their type and shape. Complex parts lie in two planes."""
     kind = engine_type(array.dtype)
     if array.dtype.char in _COMPLEX:
         parts = array.squeeze()  # NumPy may have no room for another dimension
         array = np.stack([parts.real, parts.imag])
     dtype = array.dtype if kind == "bytes" else array.dtype.newbyteorder("<")
     values = memory_of(np.ascontiguousarray(array, dtype))
-    return context.compress(values, kind, array.shape if kind != "bytes" and array.size else ())
+    return values, kind, array.shape if kind != "bytes" and array.size else ()
+
+
+def encode_values(context: Context, array: NDArray[Any]) -> bytearray:
+    return context.compress(*engine_values(array))
 
 
 def decode_values(

@@ -20,6 +20,7 @@ _COMMANDS = {
     "pack": ("sluice.folder.pack", "Pack a folder of files into archives."),
     "unpack": ("sluice.folder.unpack", "Give back a packed folder."),
     "transfer": ("sluice.transfer.command", "Pack, move and unpack a folder between sites."),
+    "plot-prediction": ("sluice.prediction_plot", "Draw for `sluice predict --plot`."),
 }
 _FAILURE, _WRONG_CALL, _INTERRUPTED = 1, 2, 130
 

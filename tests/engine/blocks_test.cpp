@@ -112,13 +112,13 @@ TEST(Blocks, MeetARatioCloselyWithTheSameBytesOnAnyThreads) {
 }
 
 // Most bits of this field lie in thin creases and at its ends, which is hard on a sample.
-TEST(Blocks, AreEstimatedWithinAQuarter) {
+TEST(Blocks, AreEstimatedWithinAnEighth) {
   const Buffer message = bytes_of(hills<float>(90, 100, 110));
   for (const double bound : {1e-3, 1e-5}) {
     const Coding coding = in_blocks({.abs = bound}, {90, 100, 110});
     const Buffer frames = encode(coding, message).frames;
     const auto size = static_cast<double>(frames.size());
-    EXPECT_NEAR(static_cast<double>(estimate_size(coding, message).bytes), size, size / 4);
+    EXPECT_NEAR(static_cast<double>(estimate_size(coding, message).bytes), size, size / 8);
   }
 }
 

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "engine/frame.h"
+
+namespace sluice::tools {
+
+// A file as memory, of which only the pages that are touched are read. Changes stay in this
+// process. If the file shrinks or cannot be read, the command ends with a message.
+class MappedFile {
+ public:
+  MappedFile(const std::string& path, size_t bytes, bool writable);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  [[nodiscard]] MutableBytes bytes() const { return bytes_; }
+
+  // From now on, a page that is touched does not bring its neighbours from the storage.
+  void expect_scattered_reads() const;
+
+ private:
+  MutableBytes bytes_;
+};
+
+}  // namespace sluice::tools
