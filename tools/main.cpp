@@ -19,6 +19,7 @@
 #include "tools/python.h"
 #include "tools/predict.h"
 
+
 namespace sluice::tools {
 namespace {
 

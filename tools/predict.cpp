@@ -12,7 +12,8 @@ namespace sluice::tools {
 namespace {
 
 constexpr size_t kMostBounds = 200;
-constexpr uint64_t kUsualFileOverhead = 160;  // a header, and an index without its records
+constexpr uint64_t kUsualFileOverhead = 80;  // a header, and an index without its records
+constexpr uint64_t kUsualWriteOverhead = 64;  // for the bytes around the values
 
 std::vector<Field> fields_of(const Prediction& made, uint64_t value_bytes, uint64_t file_bytes) {
   const double ratio = value_bytes == 0 ? 0
@@ -61,8 +62,9 @@ Result predict(const ArrayOptions& options, const Question& question, const std:
     mapped.expect_scattered_reads();
   }
   array.coding.frame_overhead = io::kFollowingRecordBytes;
+  const uint64_t around = file.size() - array.values.bytes;
   array.coding.message_overhead =
-      kUsualFileOverhead + describe(array).size() + file.size() - array.values.bytes;
+      kUsualFileOverhead + describe(array).size() + (around > 0 ? around + kUsualWriteOverhead : 0);
   const Predictor predictor(array.coding,
                             mapped.bytes().subspan(array.values.offset, array.values.bytes),
                             {question.exact_range, options.storage_bytes_per_second});
