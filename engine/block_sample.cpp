@@ -288,6 +288,15 @@ double portable_log2(double value) {
   return exponent - 0.5 + 2 * std::numbers::log2e * series;
 }
 
+// A sample's error depends on its size, and not on its share. Boxes of zfp are smaller, and so
+// more. A small array costs little to sample well.
+size_t points_to_sample(Codec codec, Type type, size_t message_bytes) {
+  const size_t count = message_bytes / width_of(type);
+  if (codec == Codec::zfp) return std::clamp<size_t>(count / 200, 1 << 16, 1 << 20);
+  if (message_bytes <= size_t{16} << 20) return std::min<size_t>(count / 2, 1 << 18);
+  return std::clamp<size_t>(count / 200, 1 << 17, 1 << 20);
+}
+
 double sample_multilevel(Type type, const multilevel::Plan& plan, const multilevel::Bounds& bounds,
                          Bytes block, size_t points, Distortion* distortion) {
   const CoarsePart coarse(type, plan, bounds, block);

@@ -8,6 +8,9 @@
 
 namespace sluice {
 
+// For all the blocks of a message together.
+size_t points_to_sample(Codec codec, Type type, size_t message_bytes);
+
 // The boxes hold about `points` values in all. Both give the payload's bytes, for a block of more
 // than kChunkBytes, and add the errors in the boxes to `distortion`.
 double sample_multilevel(Type type, const multilevel::Plan& plan, const multilevel::Bounds& bounds,

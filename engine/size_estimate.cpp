@@ -168,8 +168,7 @@ SizeEstimate sample_blocks(const Coding& coding, Bytes values) {
   }
   const BlockSampler sampler{coding, shape_for_blocks(coding, values.size(), blocks.front())};
   const size_t taken = std::min(blocks.size(), kMostBlocks);
-  const size_t points =
-      std::clamp<size_t>(values.size() / width_of(coding.type) / 100, 1 << 17, 1 << 21);
+  const size_t points = points_to_sample(coding.codec, coding.type, values.size());
   std::vector<double> frames;
   double seen = 0;
   for (size_t i = 0; i < taken; ++i) {

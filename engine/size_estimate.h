@@ -13,8 +13,8 @@ struct SizeEstimate {
 };
 
 // Takes an eighth of the chunks, from 16 to 64. For pack it codes those, and for huffman as few
-// as a seventh of their tiles. For a block codec it takes small boxes that hold 1% of the values,
-// and at least 131072. Under `rel`, the coding's range must be set.
+// as a seventh of their tiles. For a block codec it takes small boxes; see points_to_sample().
+// Under `rel`, the coding's range must be set.
 SizeEstimate estimate_size(const Coding& coding, Bytes values);
 
 // Rougher, from 1 to 12 chunks, for pack or huffman without `ratio`. Needs some values, and the

@@ -19,7 +19,6 @@
 #include "tools/python.h"
 #include "tools/predict.h"
 
-
 namespace sluice::tools {
 namespace {
 

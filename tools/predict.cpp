@@ -12,7 +12,7 @@ namespace sluice::tools {
 namespace {
 
 constexpr size_t kMostBounds = 200;
-constexpr uint64_t kUsualFileOverhead = 80;  // a header, and an index without its records
+constexpr uint64_t kUsualFileOverhead = 80;   // a header, and an index without its records
 constexpr uint64_t kUsualWriteOverhead = 64;  // for the bytes around the values
 
 std::vector<Field> fields_of(const Prediction& made, uint64_t value_bytes, uint64_t file_bytes) {

@@ -42,15 +42,6 @@ double seconds_for_a_byte(Codec codec, zfp::Request request, Bytes block) {
   return timer.seconds() / kChunkBytes;
 }
 
-// A sample's error depends on its size, and not on its share. Boxes of zfp are smaller, and so
-// more.
-size_t points_to_sample(const Coding& coding, Bytes values) {
-  const size_t count = values.size() / width_of(coding.type);
-  if (coding.codec == Codec::zfp) return std::clamp<size_t>(count / 200, 1 << 16, 1 << 20);
-  if (values.size() <= kLargestForQuickTrial) return std::min<size_t>(count / 2, 1 << 18);
-  return std::clamp<size_t>(count / 200, 1 << 17, 1 << 20);
-}
-
 // Of multilevel to a bound, or of zfp in any mode.
 Outcome sample_of_blocks(const Coding& coding, Bytes values) {
   std::vector<Bytes> blocks;
@@ -64,7 +55,7 @@ Outcome sample_of_blocks(const Coding& coding, Bytes values) {
                                   coding.fill};
   zfp::Request request{coding.type, shape, {bounds.absolute, bounds.pwrel, bounds.fill}};
   const size_t taken = std::min(blocks.size(), kMostSampledBlocks);
-  const size_t points = points_to_sample(coding, values) / taken;
+  const size_t points = points_to_sample(coding.codec, coding.type, values.size()) / taken;
   Distortion distortion;
   double bytes = 0;
   double seen = 0;
