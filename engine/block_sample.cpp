@@ -321,9 +321,9 @@ double sample_zfp(const zfp::Request& request, Bytes block, size_t points, Disto
   for (const Box& box : chosen) boxes.append(box, stack);
   const Axes& sides = chosen.front().lengths;
   double scale = static_cast<double>(block.size()) / static_cast<double>(stack.size());
-  // A cell that the array's end cuts short costs as much as a whole one.
+  // zfp pads a cut cell with copies. One or two layers then cost their share, but three cost four.
   for (size_t k = 0; k < kAxes; ++k) {
-    if (sides[k] < boxes.shape()[k]) scale *= 1.0 * round_up(shape[k], kCell) / shape[k];
+    if (sides[k] < boxes.shape()[k] && shape[k] % kCell == 3) scale *= 1 + 1.0 / shape[k];
   }
   std::vector<uint64_t> lengths(sides.begin(), sides.end());
   while (lengths.size() > 1 && lengths.front() == 1) lengths.erase(lengths.begin());

@@ -18,6 +18,7 @@
 #include "tools/output_file.h"
 #include "tools/python.h"
 #include "tools/predict.h"
+#include "tools/python.h"
 
 namespace sluice::tools {
 namespace {

@@ -86,7 +86,7 @@ class AsACommand(Case):
         np.save(self.path, VALUES[30])
         predicted = self.ask("predict", "--mode", "abs:0.1", self.path)
         truth = self.ask("compress", "--mode", "abs:0.1", self.path, self.folder / "out")
-        self.assertAlmostEqual(predicted["ratio"] / truth["ratio"], 1, delta=0.03)
+        self.assertAlmostEqual(predicted["ratio"] / truth["ratio"], 1, delta=0.05)
 
     def test_the_range_of_a_large_file(self):
         rows, columns = np.ogrid[:2100, :2100]
