@@ -16,7 +16,6 @@
 #include "tools/commands.h"
 #include "tools/model.h"
 #include "tools/output_file.h"
-#include "tools/python.h"
 #include "tools/predict.h"
 #include "tools/python.h"
 
