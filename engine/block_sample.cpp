@@ -278,6 +278,23 @@ double fine_bytes(const multilevel::Plan& plan, const multilevel::Bounds& bounds
   return tally.bytes();
 }
 
+// The boxes are of one size.
+std::vector<std::byte> stack_along(size_t axis, const Boxes& boxes, std::span<const Box> chosen) {
+  const Axes& sides = chosen.front().lengths;
+  std::vector<std::byte> stack;
+  for (uint32_t z = 0; z < (axis > 0 ? sides[0] : 1); ++z) {
+    for (uint32_t y = 0; y < (axis > 1 ? sides[1] : 1); ++y) {
+      for (Box slice : chosen) {
+        slice.corner[0] += z;
+        slice.corner[1] += y;
+        std::fill_n(slice.lengths.begin(), axis, 1);
+        boxes.append(slice, stack);
+      }
+    }
+  }
+  return stack;
+}
+
 }  // namespace
 
 double portable_log2(double value) {
@@ -317,17 +334,18 @@ double sample_zfp(const zfp::Request& request, Bytes block, size_t points, Disto
   const Boxes boxes(block, width_of(request.type), shape, {kCell, kCell, kCell}, kBoxPoints, false);
   const std::vector<Box> chosen = boxes.choose(
       points, {request.bounds.absolute, request.bounds.pwrel, request.bounds.fill}, false);
-  std::vector<std::byte> stack;
-  for (const Box& box : chosen) boxes.append(box, stack);
   const Axes& sides = chosen.front().lengths;
+  // Along an axis of whole cells, so that no cell holds parts of two boxes.
+  const size_t axis = sides[0] % kCell == 0 ? 0 : sides[1] % kCell == 0 ? 1 : 2;
+  const std::vector<std::byte> stack = stack_along(axis, boxes, chosen);
   double scale = static_cast<double>(block.size()) / static_cast<double>(stack.size());
   // zfp pads a cut cell with copies. One or two layers then cost their share, but three cost four.
   for (size_t k = 0; k < kAxes; ++k) {
     if (sides[k] < boxes.shape()[k] && shape[k] % kCell == 3) scale *= 1 + 1.0 / shape[k];
   }
   std::vector<uint64_t> lengths(sides.begin(), sides.end());
+  lengths[axis] *= chosen.size();
   while (lengths.size() > 1 && lengths.front() == 1) lengths.erase(lengths.begin());
-  lengths.front() *= chosen.size();
   zfp::Request stacked{request.type, lengths, request.bounds};
   if (request.budget) stacked.budget = static_cast<double>(*request.budget) / scale;
   std::vector<std::byte> payload(distortion != nullptr ? stack.size() : 0);

@@ -42,7 +42,7 @@ class _Answer(ctypes.Structure):
 
 
 @overload
-def predict(  # type: ignore[overload-overlap]
+def predict(
     array: ArrayLike,
     mode: str | None = None,
     *,

@@ -42,6 +42,13 @@ class InPython(Case):
                 with self.subTest(codec=codec, mode=predicted.mode):
                     self.check(VALUES, predicted, codec)
 
+    def test_zfp_with_a_short_slowest_axis(self):
+        values = field((3, 300, 400))
+        try:
+            self.check(values, sluice.predict(values, "rel:1e-3", codec="zfp"), "zfp")
+        except sluice.UnsupportedError as absence:
+            self.skipTest(str(absence))
+
     def test_goals_are_just_met(self):
         sharp = sluice.predict(VALUES, psnr=70, codec="huffman")
         self.assertAlmostEqual(sharp.psnr, 70.25, delta=0.25)
