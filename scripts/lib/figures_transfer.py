@@ -125,7 +125,6 @@ def on_first_host() -> None:
     source, far, options = Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]
     with server(far) as url:
         plain = time_plain(source, f"{url}/plain")
-        shutil.rmtree(far / "plain")
         print(json.dumps({"plain": plain} | time_sluice(source, f"{url}/sluice", options)))
 
 

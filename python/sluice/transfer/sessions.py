@@ -124,6 +124,8 @@ class Session:
 class SessionMover(Mover):
     """Keeps its sessions open between calls, and opens another only when all are busy."""
 
+    poll_seconds = 0.05
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._idle: dict[Session, float] = {}

@@ -6,6 +6,7 @@ Arguments: pack|unpack ROOT ID RUN, and for packing SOURCE MODE CODEC [PATTERN=M
 from __future__ import annotations
 
 import contextlib
+import gc
 import json
 import os
 import secrets
@@ -27,6 +28,7 @@ from sluice.transfer.publish import IncompleteError, publish_here
 _POLL_SECONDS = 0.01
 _IDLE_POLL_SECONDS = 0.5
 _MOST_CORES = 16
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _RANKS_HERE = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
 
 
@@ -190,6 +192,8 @@ def main(arguments: Sequence[str], threads: int | None = None) -> int:
 def _main_in_processes(arguments: Sequence[str]) -> int:
     """One for each core, since threads would take turns on small files and inside HDF5."""
     keep_freed_memory()
+    gc.freeze()  # or each child's collector copies every page of the modules
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for _ in range(cores := _cores()):
         if os.fork() == 0:
             sys.exit(main(arguments, threads=1))
