@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t kLargestCodedWhole = 4 * kChunkBytes;
 constexpr size_t kLargestForQuickTrial = size_t{16} << 20;
-constexpr size_t kLeastForCheapTrial = size_t{512} << 20;
+constexpr size_t kLeastSampledBlocks = 6;
 constexpr size_t kMostSampledBlocks = 16;
 
 bool has_width(const Range& range) { return range.max > range.min; }
@@ -54,7 +54,9 @@ Outcome sample_of_blocks(const Coding& coding, Bytes values) {
   const multilevel::Bounds bounds{absolute_bound(coding.mode, coding.range), coding.mode.pwrel,
                                   coding.fill};
   zfp::Request request{coding.type, shape, {bounds.absolute, bounds.pwrel, bounds.fill}};
-  const size_t taken = std::min(blocks.size(), kMostSampledBlocks);
+  // A block's plan and coarse passes touch most of its pages, however few its boxes are.
+  const size_t taken = std::min(
+      blocks.size(), std::clamp(blocks.size() / 5, kLeastSampledBlocks, kMostSampledBlocks));
   const size_t points = points_to_sample(coding.codec, coding.type, values.size()) / taken;
   Distortion distortion;
   double bytes = 0;
@@ -112,9 +114,9 @@ struct Forecast {
   }
 
   [[nodiscard]] Outcome of(Coding coding) const {
-    // Between these sizes the trial that compressing makes would take longer than all the rest.
-    const bool skips_trial = values.size() > kLargestForQuickTrial &&
-                             values.size() < kLeastForCheapTrial && multilevel_is_candidate(coding);
+    // On a large array the trial that compressing makes would take as long as all the rest.
+    const bool skips_trial =
+        values.size() > kLargestForQuickTrial && multilevel_is_candidate(coding);
     if (coding.codec == Codec::automatic && skips_trial) return of_multilevel(coding);
     const auto source = [&](uint64_t at, MutableBytes room) {
       return values.subspan(at, room.size());
@@ -196,9 +198,7 @@ Predictor::Predictor(Coding coding, Bytes values, const PredictorOptions& option
     throw Error(Cause::bad_input, "the input ends inside a value");
   }
   // The CPU stands in for a device, with the frames that the device would give.
-  if (coding_.device == DeviceKind::cuda || is_fpga(coding_.device)) {
-    coding_.codec = codec_for_storage(coding_.codec);
-  }
+  if (is_fpga(coding_.device)) coding_.codec = codec_for_storage(coding_.codec);
   coding_.binary_step = is_fpga(coding_.device);
   coding_.device = DeviceKind::cpu;
   coding_.threads = 1;
