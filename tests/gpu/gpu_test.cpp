@@ -1,5 +1,4 @@
 // The plugin against the CPU. A real GPU gets many more cases than the emulated one.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -11,21 +10,10 @@
 #include "engine/device.h"
 #include "sluice.h"
 #include "tests/engine/messages.h"
-#include "tests/gpu/emulated_gpu.h"
+#include "tests/gpu/support.h"
 
 namespace sluice::test {
 namespace {
-
-// Null on a real GPU.
-EmulatedGpu* emulated() {
-  find_device(DeviceKind::cuda);
-  return static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
-}
-
-int cases(int few) {
-  const char* factor = std::getenv("GPU_TEST_FACTOR");
-  return few * (factor != nullptr ? std::stoi(factor) : emulated() != nullptr ? 1 : 20);
-}
 
 enum class Where : uint8_t { device, pinned, pageable };
 
@@ -142,9 +130,9 @@ const Coding kLossyOnGpu{.type = Type::f32, .mode = kLossy.mode, .device = Devic
 
 Buffer terrain_of(size_t bytes) { return bytes_of(terrain<float>(bytes / 4)); }
 
-TEST(Gpu, CodesTinyMessagesAsTheCpuDoes) { expect_random_cases(cases(40), 300); }
-TEST(Gpu, CodesAFewTilesAsTheCpuDoes) { expect_random_cases(cases(80), 40'000); }
-TEST(Gpu, CodesAFewChunksAsTheCpuDoes) { expect_random_cases(cases(12), 4 * kChunkBytes); }
+TEST(Gpu, CodesTinyMessagesAsTheCpuDoes) { expect_random_cases(rounds(40), 300); }
+TEST(Gpu, CodesAFewTilesAsTheCpuDoes) { expect_random_cases(rounds(80), 40'000); }
+TEST(Gpu, CodesAFewChunksAsTheCpuDoes) { expect_random_cases(rounds(12), 4 * kChunkBytes); }
 
 // A few tiles through each build of each kernel, few enough for the sanitizer's racecheck. One tile
 // has no escapes, one has one value many times, and one has several values.
@@ -196,7 +184,7 @@ TEST(Gpu, PredictsAcrossRowsOfAnyLength) {
 // Each stretch has its own kind of data, so what one search finds is wrong for the next.
 TEST(Gpu, PlansLongMessagesAsTheCpuDoes) {
   const size_t chunks = emulated() != nullptr ? 35 : 300;
-  for (int seed = 0; seed < cases(2) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < rounds(2) && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     Buffer message;
@@ -284,9 +272,9 @@ void expect_uncommon_cases(int count, size_t most_bytes) {
 }
 
 TEST(Gpu, CodesPwrelAndHalvesAsTheCpuDoes) {
-  expect_uncommon_cases(cases(20), 400);
-  expect_uncommon_cases(cases(50), 16'000);
-  expect_uncommon_cases(cases(3), 2 * kChunkBytes);
+  expect_uncommon_cases(rounds(20), 400);
+  expect_uncommon_cases(rounds(50), 16'000);
+  expect_uncommon_cases(rounds(3), 2 * kChunkBytes);
 }
 
 TEST(Gpu, RoundsEveryHalfAsTheCpuDoes) {
@@ -319,7 +307,7 @@ TEST(Gpu, DecodesTaperedFramesAfterOthers) {
 }
 
 TEST(Gpu, DecodesPwrelAndHalvesFromHuffman) {
-  for (int seed = 0; seed < cases(15) && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < rounds(15) && !HasFailure(); ++seed) {
     Random random(seed);
     Case made = uncommon_case(random, seed % 10 == 0 ? 2 * kChunkBytes : 16'000);
     made.coding.codec = Codec::huffman;
@@ -348,7 +336,7 @@ TEST(Gpu, KeepsUnprovenKernelsFromAuto) {
 }
 
 TEST(Gpu, MeetsARatioAsTheCpuDoes) {
-  const int count = cases(12);
+  const int count = rounds(12);
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -420,7 +408,7 @@ std::optional<Buffer> try_to_decode(const Buffer& frames, size_t bytes, Where wh
 
 TEST(Gpu, JudgesDamagedFramesAsTheCpuDoes) {
   int refused = 0;
-  const int count = cases(300);
+  const int count = rounds(300);
   for (int seed = 0; seed < count && !HasFailure(); ++seed) {
     Random random(seed);
     Case made = seed % 3 == 0 ? uncommon_case(random, 20'000) : any_case(random, 20'000);
@@ -468,7 +456,7 @@ TEST(Gpu, WritesNothingPastTheRoom) {
 TEST(Gpu, ServesSeveralThreadsAtOnce) {
   std::vector<std::jthread> threads;
   for (size_t k = 1; k <= 4; ++k) {
-    threads.emplace_back([k] { expect_random_cases(cases(2), k * 10'000); });
+    threads.emplace_back([k] { expect_random_cases(rounds(2), k * 10'000); });
   }
 }
 

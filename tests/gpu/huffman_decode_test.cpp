@@ -1,5 +1,4 @@
 // The GPU's huffman decoder against the CPU's.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <filesystem>
@@ -11,7 +10,7 @@
 #include "engine/huffman/layout.h"
 #include "io/writer.h"
 #include "tests/engine/huffman_samples.h"
-#include "tests/gpu/emulated_gpu.h"
+#include "tests/gpu/support.h"
 #include "tests/io/support.h"
 
 namespace sluice::test {
@@ -192,14 +191,11 @@ TEST(GpuHuffmanDecoder, ReadsFilesInRunsOfFrames) {
   Buffer values(expected.size());
   io::Reader(storage).read(0, expected);
 
-  find_device(DeviceKind::cuda);
-  auto* emulated =
-      static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
-  if (emulated != nullptr) emulated->copies = 0;
+  if (emulated() != nullptr) emulated()->copies = 0;
   EXPECT_EQ(io::Reader(storage, 1, DeviceKind::cuda).read(0, values), values.size());
   EXPECT_TRUE(values == expected);
-  if (emulated == nullptr) return;
-  EXPECT_EQ(emulated->copies, 4) << "two runs, each copied in and out";
+  if (emulated() == nullptr) return;
+  EXPECT_EQ(emulated()->copies, 4) << "two runs, each copied in and out";
 }
 
 TEST(GpuHuffmanDecoder, JudgesDamagedFramesAsTheCpuDoes) {

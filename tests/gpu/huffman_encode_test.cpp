@@ -1,5 +1,4 @@
 // The plugin's huffman encoder against the CPU's.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -8,21 +7,10 @@
 #include "engine/huffman/format.h"
 #include "engine/run_encoder.h"
 #include "tests/engine/messages.h"
-#include "tests/gpu/emulated_gpu.h"
+#include "tests/gpu/support.h"
 
 namespace sluice::test::huffman_encoding {
 namespace {
-
-// Null on a real GPU.
-EmulatedGpu* emulation() {
-  find_device(DeviceKind::cuda);
-  return static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
-}
-
-int rounds(int few) {
-  const char* factor = std::getenv("GPU_TEST_FACTOR");
-  return few * (factor != nullptr ? std::stoi(factor) : emulation() != nullptr ? 1 : 20);
-}
 
 void expect_same(const Encoded& actual, const Encoded& expected) {
   EXPECT_TRUE(actual.frames == expected.frames)
@@ -188,11 +176,11 @@ TEST(GpuHuffmanEncoder, IsNotChosenByAuto) {
 }
 
 TEST(GpuHuffmanEncoder, HandsOverToTheCpu) {
-  if (emulation() == nullptr) GTEST_SKIP() << "only the emulated GPU can be made to fail";
+  if (emulated() == nullptr) GTEST_SKIP() << "only the emulated GPU can be made to fail";
   const Buffer message = odd_walk("555");
-  emulation()->launches_left = 6;
+  emulated()->launches_left = 6;
   const Encoded made = encode_on(DeviceKind::cuda, kWalk, message, 1);
-  emulation()->launches_left = -1;
+  emulated()->launches_left = -1;
   expect_same(made, encode(kWalk, message));
   EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], kChunkBytes);
 }
@@ -209,12 +197,12 @@ TEST(GpuHuffmanEncoder, GivesFramesOneByOneAlsoAfterAFailure) {
   while (encoder.totals().raw_bytes < message.size()) {
     const Bytes frame = encoder.next();
     frames.insert(frames.end(), frame.begin(), frame.end());
-    if (emulation() != nullptr) emulation()->launches_left = 0;
+    if (emulated() != nullptr) emulated()->launches_left = 0;
   }
-  if (emulation() != nullptr) emulation()->launches_left = -1;
+  if (emulated() != nullptr) emulated()->launches_left = -1;
   expect_same({frames, encoder.totals()}, encode(kWalk, message));
   EXPECT_EQ(encoder.totals().offloaded[DeviceKind::cuda],
-            (emulation() != nullptr ? 64 : 66) * kChunkBytes);
+            (emulated() != nullptr ? 64 : 66) * kChunkBytes);
 }
 
 }  // namespace

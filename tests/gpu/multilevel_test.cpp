@@ -1,5 +1,4 @@
 // The plugin's multilevel codec against the CPU's.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <deque>
@@ -13,7 +12,7 @@
 #include "engine/multilevel/for_gpu.h"
 #include "engine/multilevel/head.h"
 #include "tests/engine/messages.h"
-#include "tests/gpu/emulated_gpu.h"
+#include "tests/gpu/support.h"
 
 namespace sluice::test::multilevel_coding {
 namespace {
@@ -22,39 +21,6 @@ using multilevel::Bounds;
 using Shape = std::vector<uint64_t>;
 
 constexpr size_t kCrcAt = kFrameHeaderBytes - sizeof(uint32_t);
-
-// Null on a real GPU.
-EmulatedGpu* emulation() {
-  find_device(DeviceKind::cuda);
-  return static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
-}
-
-int rounds(int few) {
-  const char* factor = std::getenv("GPU_TEST_FACTOR");
-  return few * (factor != nullptr ? std::stoi(factor) : emulation() != nullptr ? 1 : 20);
-}
-
-// A copy on the device, so many bytes off its alignment.
-class OnDevice {
- public:
-  explicit OnDevice(Bytes bytes, size_t skew = 0)
-      : buffer_(skew + bytes.size(), CudaBuffer::Kind::device),
-        bytes_(buffer_.bytes().subspan(skew)) {
-    copy_buffer(bytes, bytes_);
-  }
-
-  [[nodiscard]] Source source() const { return {bytes_, place_of(bytes_.data())}; }
-  [[nodiscard]] Target target() const { return {bytes_, place_of(bytes_.data())}; }
-  [[nodiscard]] Buffer fetch() const {
-    Buffer copy(bytes_.size());
-    copy_buffer(bytes_, copy);
-    return copy;
-  }
-
- private:
-  CudaBuffer buffer_;
-  MutableBytes bytes_;
-};
 
 struct Block {
   Buffer values;
@@ -304,17 +270,17 @@ TEST(GpuMultilevel, AMessageGoesThroughTheGpuButForABlockThatDoesNotSuit) {
 }
 
 TEST(GpuMultilevel, TheCpuTakesOverWhenALaunchFails) {
-  if (emulation() == nullptr) GTEST_SKIP() << "only the emulated GPU fails when asked to";
+  if (emulated() == nullptr) GTEST_SKIP() << "only the emulated GPU fails when asked to";
   Message message;
   message.values.resize(message.coding.largest_chunk / 2);
   message.coding.shape = {128, 512};
   const Encoded expected = message.encode_on(DeviceKind::cpu);
-  emulation()->launches_left = 5;
+  emulated()->launches_left = 5;
   const Encoded made = message.encode_on(DeviceKind::cuda);
   Buffer decoded(message.values.size());
-  emulation()->launches_left = 5;
+  emulated()->launches_left = 5;
   EXPECT_EQ(decode_buffer(made.frames, decoded, DeviceKind::cuda), DeviceKind::cpu);
-  emulation()->launches_left = -1;
+  emulated()->launches_left = -1;
   EXPECT_TRUE(made.frames == expected.frames);
   EXPECT_EQ(made.totals.offloaded[DeviceKind::cuda], 0);
   EXPECT_TRUE(decoded == decode(expected.frames));

@@ -1,5 +1,4 @@
 // The plugin's kernels for zfp against libzfp itself, and its frames against the CPU's.
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <zfp.h>
 
@@ -9,44 +8,12 @@
 #include "engine/zfp/for_gpu.h"
 #include "engine/zfp/promise.h"
 #include "tests/engine/messages.h"
-#include "tests/gpu/emulated_gpu.h"
+#include "tests/gpu/support.h"
 
 namespace sluice::test::zfp_kernels {
 namespace {
 
 constexpr size_t kStartBytes = kFrameHeaderBytes + zfp::kHeadBytes;
-
-// Null on a real GPU.
-EmulatedGpu* emulation() {
-  find_device(DeviceKind::cuda);
-  return static_cast<EmulatedGpu*>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), kEmulatedGpuSymbol));
-}
-
-int rounds(int few) {
-  const char* factor = std::getenv("GPU_TEST_FACTOR");
-  return few * (factor != nullptr ? std::stoi(factor) : emulation() != nullptr ? 1 : 20);
-}
-
-// Device memory that starts `skew` bytes off its alignment.
-class OnDevice {
- public:
-  explicit OnDevice(Bytes bytes, size_t skew = 0)
-      : buffer_(skew + bytes.size(), CudaBuffer::Kind::device), skew_(skew) {
-    copy_buffer(bytes, this->bytes());
-  }
-  [[nodiscard]] MutableBytes bytes() const { return buffer_.bytes().subspan(skew_); }
-  [[nodiscard]] Target target() const { return {bytes(), place_of(bytes().data())}; }
-  [[nodiscard]] Source source() const { return {bytes(), target().place}; }
-  [[nodiscard]] Buffer fetch() const {
-    Buffer fetched(bytes().size());
-    copy_buffer(bytes(), fetched);
-    return fetched;
-  }
-
- private:
-  CudaBuffer buffer_;
-  size_t skew_;
-};
 
 // zfp_compress() of the whole array; `values` becomes what zfp_decompress() makes of that.
 template <class Real>
@@ -273,10 +240,10 @@ TEST(ZfpOnGpu, TreatsDamageAsTheCpuDoes) {
 }
 
 TEST(ZfpOnGpu, HandsOverWhenALaunchFails) {
-  if (emulation() == nullptr) GTEST_SKIP() << "only the emulated GPU can be made to fail";
-  emulation()->launches_left = 1;
+  if (emulated() == nullptr) GTEST_SKIP() << "only the emulated GPU can be made to fail";
+  emulated()->launches_left = 1;
   const Trip trip = expect_as_on_cpu(ratio_coding(Type::f32, 8), bytes_of(terrain<float>(5000)));
-  emulation()->launches_left = -1;
+  emulated()->launches_left = -1;
   EXPECT_EQ(trip.encoded_on_gpu, 0U);
   EXPECT_EQ(trip.decoder, DeviceKind::cpu);
 }

@@ -35,9 +35,7 @@ def parse_size(text: str) -> int:
     return int(float(found[1]) * (1 << {"": 0, "k": 10, "m": 20, "g": 30}[found[2]]))
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="DIR", type=Path, help="The folder to pack.")
-    parser.add_argument("out", metavar="OUT", type=Path, help="A new folder for the archives.")
+def add_coding_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mode", default="lossless", help="Such as rel:1e-3; by default lossless.")
     parser.add_argument(
         "--mode-for",
@@ -47,6 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="A mode for the variables, files or FILE:VARIABLE that match. The last one wins.",
     )
     parser.add_argument("--codec", default="auto", help="By default the smallest, multilevel.")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="DIR", type=Path, help="The folder to pack.")
+    parser.add_argument("out", metavar="OUT", type=Path, help="A new folder for the archives.")
+    add_coding_arguments(parser)
     parser.add_argument(
         "--archive-size",
         type=parse_size,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sluice.errors import UsageError
-from sluice.folder.pack import parse_size
+from sluice.folder.pack import add_coding_arguments, parse_size
 from sluice.folder.workers import tidy_up_when_terminated
 from sluice.transfer import routes
 from sluice.transfer.progress import size_in_words
@@ -24,15 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DESTINATION",
         help="The folder that gets its contents: a path, [user@]host:path, or a URL.",
     )
-    parser.add_argument("--mode", default="lossless", help="Such as rel:1e-3; by default lossless.")
-    parser.add_argument(
-        "--mode-for",
-        action="append",
-        default=[],
-        metavar="PATTERN=MODE",
-        help="A mode for the variables, files or FILE:VARIABLE that match. The last one wins.",
-    )
-    parser.add_argument("--codec", default="auto", help="By default the smallest, multilevel.")
+    add_coding_arguments(parser)
     parser.add_argument(
         "--staging",
         type=Path,
