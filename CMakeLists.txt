@@ -31,6 +31,8 @@ add_subdirectory(python)
 if(NOT SLUICE_WHEEL)
   add_subdirectory(osu-bench)
   add_subdirectory(examples)
+  include(cmake/Install.cmake)
+  include(packaging/Packages.cmake)
 endif()
 
 if(SLUICE_TESTS)

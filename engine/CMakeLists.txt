@@ -76,6 +76,6 @@ target_link_options(sluice_c PRIVATE
 if(SLUICE_WHEEL)
   install(TARGETS sluice_c LIBRARY NAMELINK_SKIP)
 else()
-  install(TARGETS sluice_c)
+  install(TARGETS sluice_c EXPORT SluiceTargets)
   install(FILES ${PROJECT_SOURCE_DIR}/include/sluice.h TYPE INCLUDE)
 endif()

@@ -4,6 +4,12 @@ target_compile_options(sluice_hdf5_chunk PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O3>)
 target_link_libraries(sluice_hdf5_chunk PUBLIC sluice_engine PRIVATE fmt::fmt)
 set_target_properties(sluice_hdf5_chunk PROPERTIES UNITY_BUILD ON)
 
+option(SLUICE_HDF5 "Build the HDF5 filter and writer if HDF5 is found" ON)
+if(NOT SLUICE_HDF5)
+  message(STATUS "HDF5 filter and writer: not built (SLUICE_HDF5 is off)")
+  return()
+endif()
+
 # The filter plugin takes only declarations from HDF5, so the headers of any variant serve.
 find_path(SLUICE_HDF5_HEADERS H5PLextern.h HINTS ${HDF5_ROOT} ENV HDF5_ROOT
   PATH_SUFFIXES include hdf5/serial hdf5/${SLUICE_MPI})

@@ -20,6 +20,8 @@ function(osu_links program)
     add_custom_command(TARGET ${program} POST_BUILD
                        COMMAND ${CMAKE_COMMAND} -E create_symlink ${program}
                                $<TARGET_FILE_DIR:${program}>/osu_${name})
+    set_property(TARGET ${program} APPEND PROPERTY SLUICE_LINKS
+                 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/osu_${name})
   endforeach()
 endfunction()
 

@@ -38,7 +38,7 @@ need_packages() {
 
 need_product_packages() {
   local packages=(cmake ninja-build g++ pkg-config libhwloc-dev libcli11-dev
-    libfmt-dev nlohmann-json3-dev libisal-dev libzfp-dev)
+    libfmt-dev nlohmann-json3-dev libisal-dev libzfp-dev python3)
   # An MPI that is already there is the one that the user's programs run on.
   command -v mpicc >/dev/null || packages+=(openmpi-bin libopenmpi-dev)
   need_packages "${packages[@]}"
@@ -49,6 +49,7 @@ need_test_packages() {
     python3-numpy libgtest-dev libgmock-dev iproute2 verilator libxrt-dev uuid-dev \
     libhdf5-openmpi-dev hdf5-tools netcdf-bin python3-h5py libpnetcdf-dev libucx-dev libfabric-dev
   need_packages python3-netcdf4 python3-venv python3-zarr
+  need_packages dpkg-dev environment-modules mandoc zsh
   need_transfer_servers
   need_globus_sdks
 }
