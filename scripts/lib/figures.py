@@ -7,17 +7,20 @@ import os
 import platform
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import geometric_mean
 
 import figures_application  # noqa: F401 (these add their sections)
 import figures_collectives  # noqa: F401
+import figures_command  # noqa: F401
 import figures_files  # noqa: F401
 import figures_forecasts  # noqa: F401
 import figures_fpga  # noqa: F401
 import figures_hdf5_writer  # noqa: F401
 import figures_model  # noqa: F401
 import figures_overheads  # noqa: F401
+import figures_scripts  # noqa: F401
 import figures_transfer
 import figures_transports  # noqa: F401
 import jobs
@@ -29,6 +32,7 @@ from sections import (
     TOPO_BOUND,
     Rows,
     UnavailableError,
+    need_gpu,
     on_cluster,
     section,
     traffic_row,
@@ -92,8 +96,7 @@ def slow_link(corpus: Path) -> Rows:
 @section
 def gpu_traffic(corpus: Path) -> Rows:
     """Device buffers of `topo` at `abs:16`, at 10gbit and to this folder's disk; medians."""
-    if not re.search(r"^ +cuda +yes", jobs.run([jobs.BIN / "sluice", "info"]), re.MULTILINE):
-        raise UnavailableError("there is no GPU")
+    need_gpu()
     for benchmark in ("latency", "gather", "scatterv", "file_write"):
         yield traffic_row(benchmark, corpus, "10gbit", 64 * MIB, on_gpu=True)
 
@@ -144,7 +147,11 @@ def hardware() -> str:
 def print_section(name: str, corpus: Path) -> None:
     print(f"\n## {name}\n\n{inspect.getdoc(SECTIONS[name])} (`scripts/figures {name}`)\n")
     try:
-        for number, row in enumerate(SECTIONS[name](corpus)):
+        rows: Iterator[dict[str, str] | str] = SECTIONS[name](corpus)
+        for number, row in enumerate(rows):
+            if isinstance(row, str):
+                print(row.rstrip(), flush=True)
+                continue
             lines = [list(row), ["---"] * len(row)] if number == 0 else []
             for cells in [*lines, list(row.values())]:
                 print("|", " | ".join(cells), "|", flush=True)
@@ -167,11 +174,13 @@ def main() -> None:
         parser.error(f"no section '{unknown[0]}'; there are: {', '.join(SECTIONS)}")
     if args.list:
         for name in names:
-            print(f"{name:<18}{inspect.getdoc(SECTIONS[name])}")
+            print(f"{name:<18}{(inspect.getdoc(SECTIONS[name]) or name).splitlines()[0]}")
         return
     print(f"Measured on {hardware()}. Hosts are network namespaces that share these cores.")
     if settings := [f"`{key}={text}`" for key, text in os.environ.items() if key[:7] == "SLUICE_"]:
         print(f"Settings from the environment: {', '.join(settings)}.")
+    if args.scale != 1:
+        print(f"Folders and repeated arrays have {args.scale:g} times the size that is stated.")
     for name in names:
         print_section(name, args.corpus.resolve())
 

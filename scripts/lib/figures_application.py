@@ -1,8 +1,5 @@
 """A real application on a slow link: Quantum ESPRESSO, whose FFTs transpose with Alltoall."""
 
-import itertools
-import math
-import random
 import re
 import shutil
 import tempfile
@@ -16,30 +13,6 @@ from sections import Rows, UnavailableError, cluster, section
 PSEUDOPOTENTIALS = Path("/usr/share/espresso/pseudo")
 MODES = ("lossless", "rel:1e-10", "rel:1e-8", "rel:1e-6")
 RUNS = 2
-HEADER = """\
-&control outdir='{folder}', pseudo_dir='{pseudopotentials}', disk_io='none', tprnfor=.true. /
-&system ibrav=1, a=7, nat=24, ntyp=2, ecutwfc=70 /
-&electrons conv_thr=1e-8, electron_maxstep=30, scf_must_converge=.false., startingwfc='atomic' /
-ATOMIC_SPECIES
-O 16 O.blyp-mt.UPF
-H 1 H.blyp-vbc.UPF
-K_POINTS gamma
-ATOMIC_POSITIONS angstrom
-"""
-
-
-def water(folder: str) -> str:
-    """The input for eight molecules, each turned its own way so that no symmetry helps."""
-    dice = random.Random(1)
-    lines = []
-    for x, y, z in itertools.product((1.75, 5.25), repeat=3):
-        turn, tilt = (2 * math.pi * dice.random() for _ in range(2))
-        lines.append(f"O {x} {y} {z}")
-        for angle in (turn, turn + math.radians(104.5)):
-            along, across = 0.957 * math.cos(angle), 0.957 * math.sin(angle)
-            place = (x + along, y + across * math.cos(tilt), z + across * math.sin(tilt))
-            lines.append("H {:.4f} {:.4f} {:.4f}".format(*place))
-    return HEADER.format(folder=folder, pseudopotentials=PSEUDOPOTENTIALS) + "\n".join(lines) + "\n"
 
 
 @dataclass(frozen=True)
@@ -55,7 +28,7 @@ class Outcome:
 def solve(hosts: int, mode: str | None) -> Outcome:
     threads = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "water.in").write_text(water(folder))
+        shutil.copy(jobs.ROOT / "examples" / "water.in", folder)
         command = [*cluster(hosts, "1gbit"), "--wdir", folder, "pw.x", "-in", "water.in"]
         start = time.monotonic()
         if mode is None:

@@ -5,15 +5,20 @@ from pathlib import Path
 
 import jobs
 from codec_figures import CODECS, Figures, arrays, shape_of, table
-from sections import Rows, UnavailableError, section
+from sections import Rows, Text, UnavailableError, section
+
+SIMULATOR = jobs.BIN / "fpga-figures"
+
+
+def need_simulator() -> None:
+    if not SIMULATOR.exists():
+        raise UnavailableError("it needs Verilator and the tests: run scripts/test first")
 
 
 def simulate(path: Path, codec: str, mode: str, most_bytes: int) -> Figures:
-    program = jobs.BIN / "fpga-figures"
-    if not program.exists():
-        raise UnavailableError("it needs Verilator and the tests: run scripts/test first")
+    need_simulator()
     words = [path.suffix[1:], codec, mode, *map(str, (most_bytes, *shape_of(path)))]
-    result: Figures = json.loads(jobs.run([program, path, *words]))
+    result: Figures = json.loads(jobs.run([SIMULATOR, path, *words]))
     return result
 
 
@@ -52,3 +57,12 @@ def fpga_latency(corpus: Path) -> Rows:
 def fpga_rate_loop(corpus: Path) -> Rows:
     """Simulated: `huffman` under the RTL's own loop, with a ratio of 12 as the target."""
     return table(corpus, size_under_the_loop)
+
+
+@section
+def fpga_decoder(corpus: Path) -> Text:
+    """Simulated: the decoder on eight frames of each array, at `rel:1e-4` and lossless."""
+    build = jobs.BIN.parent
+    need_simulator()
+    jobs.run(["cmake", "--build", build, "--target", "decoder_speed"])
+    yield f"```\n{jobs.run([build / 'tests/bin/decoder_speed', *arrays(corpus)])}```"

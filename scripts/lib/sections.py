@@ -1,8 +1,10 @@
 """What the sections of scripts/figures share. Each is a function that yields the rows of a table.
 
-To add one, write such a function under @section. Its docstring becomes the table's caption.
+To add one, write such a function under @section. Its docstring becomes the table's caption. A
+section may also yield Markdown that is already set.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -16,7 +18,8 @@ TOPO_FILES = {"SLUICE_FILES": "osu_file_write.dat", "SLUICE_FILE_MODE": f"abs:{T
 MEDIAN = "P50 Tail Lat(us)"
 
 Rows = Iterator[dict[str, str]]
-Section = Callable[[Path], Rows]
+Text = Iterator[str]
+Section = Callable[[Path], Rows | Text]
 SECTIONS: dict[str, Section] = {}
 
 
@@ -31,6 +34,11 @@ def section(function: Section) -> Section:
 
 def size_text(size: int) -> str:
     return f"{size // MIB} MiB" if size >= MIB else f"{size // KIB} KiB"
+
+
+def need_gpu() -> None:
+    if not re.search(r"^ +cuda +yes", jobs.run([jobs.BIN / "sluice", "info"]), re.MULTILINE):
+        raise UnavailableError("there is no GPU")
 
 
 def cluster(hosts: int, link: str) -> jobs.Command:
