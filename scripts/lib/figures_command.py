@@ -30,6 +30,14 @@ def repeat_topo(corpus: Path, folder: Path, size: float) -> Path:
     return path
 
 
+def slice_topo(corpus: Path, folder: Path) -> None:
+    content, size = (corpus / TOPO).read_bytes(), 4 * KIB
+    folder.mkdir()
+    for number in range(math.ceil(10_000 * figures_transfer.scale)):
+        start = number % (len(content) // size) * size
+        (folder / f"part{number}.f32").write_bytes(content[start : start + size])
+
+
 def peak_mib(*words: str | Path) -> str:
     """Of the command's largest process. A child of Python would count Python's own memory."""
     with tempfile.NamedTemporaryFile("r") as peak:
@@ -88,7 +96,7 @@ def folders(corpus: Path) -> Rows:
     """`sluice pack` at `rel:1e-3` and `sluice unpack`, with start-up; the best of three runs."""
     for name, fill in (
         ("The corpus repeated to 1 GB", figures_transfer.repeat_corpus),
-        ("10,000 slices of the corpus of 4 KiB", figures_transfer.slice_corpus),
+        ("10,000 files of 4 KiB, cut from `topo`", slice_topo),
     ):
         with figures_transfer.scratch() as source:
             fill(corpus, source)
