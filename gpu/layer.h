@@ -51,7 +51,7 @@ SLUICE_GPU u32 shuffle(u32 value, u32 from) { return __shfl_sync(kAllLanes, valu
 SLUICE_GPU u32 uniform(u32 value) { return __shfl_sync(kAllLanes, value, 0); }
 SLUICE_GPU u32 ballot(bool value) { return __ballot_sync(kAllLanes, value); }
 // Keep these out of short branches. There ptxas 13.0 turns the branch into a guard, and may name
-// the wrong predicate in it. tests/gpu/guarded_reductions.py looks for such guards.
+// the wrong predicate in it. tests/gpu/machine_code.py looks for such guards.
 SLUICE_GPU u32 warp_or(u32 value) { return __reduce_or_sync(kAllLanes, value); }
 SLUICE_GPU u32 warp_xor(u32 value) { return __reduce_xor_sync(kAllLanes, value); }
 SLUICE_GPU u32 warp_min(u32 value) { return __reduce_min_sync(kAllLanes, value); }

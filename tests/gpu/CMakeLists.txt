@@ -66,12 +66,6 @@ if(TARGET sluice_cuda)
   add_dependencies(cuda_program_test sluice_cuda)
   gtest_discover_tests(cuda_program_test)
 
-  # Where a constexpr function of the engine needs the host, nvcc puts a trap without a warning.
-  add_test(NAME gpu.multilevel-has-no-traps COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20
-    --expt-relaxed-constexpr -arch=compute_80 -ptx -o /dev/stdout -I${PROJECT_SOURCE_DIR}
-    ${PROJECT_SOURCE_DIR}/gpu/multilevel/kernels.cu)
-  set_tests_properties(gpu.multilevel-has-no-traps PROPERTIES FAIL_REGULAR_EXPRESSION "trap[^_a-z]")
-
-  add_test(NAME gpu.guarded-reductions
-    COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/guarded_reductions.py $<TARGET_FILE:sluice_cuda>)
+  add_test(NAME gpu.machine-code
+    COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/machine_code.py $<TARGET_FILE:sluice_cuda>)
 endif()

@@ -1,6 +1,8 @@
-"""Fail if the plugin's machine code holds a warp reduction under a guard.
+"""Fail if the plugin's machine code holds a trap, or a warp reduction under a guard.
 
-Usage: guarded_reductions.py libsluice-cuda.so
+Usage: machine_code.py libsluice-cuda.so
+
+Where a constexpr function of the engine needs the host, nvcc puts a trap without a warning.
 
 Where a short branch holds a reduction and its condition is the same in all lanes, ptxas 13.0 can
 guard the instruction (REDUX) with the wrong predicate. The frames are then wrong, depending on how
@@ -14,6 +16,7 @@ from pathlib import Path
 
 EM_CUDA = 190
 REDUX = 0x3C4  # in the low 12 bits of an instruction; the next four name its guard
+TRAP = 0x95C
 ALWAYS = 7
 
 
@@ -33,16 +36,18 @@ def kernels(plugin):
 
 
 def main():
-    reductions = [
-        (name, word >> 12)
+    instructions = {
+        (name, word & 0xFFF, word >> 12)
         for name, code in kernels(Path(sys.argv[1]).read_bytes())
         for (word,) in struct.iter_unpack("<H14x", code)
-        if word & 0xFFF == REDUX
-    ]
+    }
+    reductions = [(name, guard) for name, opcode, guard in instructions if opcode == REDUX]
     if not reductions:
         sys.exit("found no reductions at all: the code is compressed, or for an unknown GPU")
     if guarded := sorted({name for name, guard in reductions if guard != ALWAYS}):
         sys.exit("reductions under a guard in:\n" + "\n".join(guarded))
+    if trapping := sorted({name for name, opcode, _ in instructions if opcode == TRAP}):
+        sys.exit("traps in:\n" + "\n".join(trapping))
 
 
 if __name__ == "__main__":
