@@ -3,6 +3,17 @@ include(GoogleTest)
 include(${PROJECT_SOURCE_DIR}/cmake/MpiTests.cmake)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+# Test programs link to test_mpi::NAME, on which ranks can share cores.
+foreach(mpi IN LISTS SLUICE_MPIS)
+  add_library(test_mpi::${mpi} INTERFACE IMPORTED)
+  target_link_libraries(test_mpi::${mpi} INTERFACE mpi::${mpi})
+endforeach()
+if(mpich IN_LIST SLUICE_MPIS)
+  add_library(yield_when_idle OBJECT yield_when_idle.c)
+  target_link_libraries(test_mpi::mpich INTERFACE
+    $<TARGET_OBJECTS:yield_when_idle> yield_when_idle ${CMAKE_DL_LIBS})
+endif()
+
 set(SLUICE_FABRICS)
 foreach(plugin ucx ofi)
   if(TARGET sluice_${plugin})

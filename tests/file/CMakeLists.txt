@@ -3,7 +3,7 @@ find_program(SLUICE_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 function(file_program name mpi)
   add_executable(${name}_${mpi} ${name}.c)
   target_include_directories(${name}_${mpi} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${name}_${mpi} PRIVATE mpi::${mpi} m ${ARGN})
+  target_link_libraries(${name}_${mpi} PRIVATE test_mpi::${mpi} m ${ARGN})
 endfunction()
 
 # file_test(name mpi ranks program arguments [NAME=VALUE...])

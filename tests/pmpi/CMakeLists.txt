@@ -8,7 +8,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(mpi_tests_${mpi} support/job.cpp traffic/traffic_test.cpp datatypes_test.cpp
                  collectives_test.cpp messages_test.cpp rooted_test.cpp scale_test.cpp
                  progress_test.cpp)
-  target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support mpi::${mpi} GTest::gtest)
+  target_link_libraries(mpi_tests_${mpi} PRIVATE mpi_test_support test_mpi::${mpi} GTest::gtest)
   target_compile_options(mpi_tests_${mpi} PRIVATE -Og)  # quick to compile
   set_target_properties(mpi_tests_${mpi} PROPERTIES UNITY_BUILD ON)
 endforeach()
@@ -30,7 +30,6 @@ function(pmpi_test name mpi ranks mode min_bytes filter)
       COMMAND ${run_THROUGH} $<TARGET_FILE:mpi_tests_${mpi}> --gtest_filter=${filter} ${options})
 endfunction()
 
-# MPICH spins when it has more ranks than cores, so it gets two.
 set(calls Traffic.*:Datatypes.*:Messages.*:GatherAndScatter.*)
 pmpi_test(lossless       openmpi 3  lossless 16k ${calls}:Spawn.*   --seed=1)
 pmpi_test(lossy-all      openmpi 2  abs:1e-3 0   ${calls}           --seed=2)
@@ -115,9 +114,9 @@ if(SLUICE_SANITIZE)
 endif()
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(sample_${mpi} user/sample.c)
-  target_link_libraries(sample_${mpi} PRIVATE mpi::${mpi} m)
+  target_link_libraries(sample_${mpi} PRIVATE test_mpi::${mpi} m)
   add_executable(arrays_${mpi} user/arrays.c)
-  target_link_libraries(arrays_${mpi} PRIVATE mpi::${mpi} m)
+  target_link_libraries(arrays_${mpi} PRIVATE test_mpi::${mpi} m)
   add_library(profiler_${mpi} MODULE user/profiler.c)
   target_link_libraries(profiler_${mpi} PRIVATE mpi::${mpi})
   set_target_properties(profiler_${mpi} PROPERTIES C_VISIBILITY_PRESET default

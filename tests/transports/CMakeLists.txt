@@ -42,7 +42,7 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 list(JOIN SLUICE_FABRICS " " plugins)
 foreach(mpi IN LISTS SLUICE_MPIS)
   add_executable(guest_${mpi} guest.c)
-  target_link_libraries(guest_${mpi} PRIVATE mpi::${mpi})
+  target_link_libraries(guest_${mpi} PRIVATE test_mpi::${mpi})
   add_test(NAME transports.jobs.${mpi} COMMAND Python3::Interpreter -B -m unittest -v test_jobs
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set(environment ${SLUICE_LAUNCHER_SETTINGS} FAMILY=${mpi} MPIEXEC=${SLUICE_${mpi}_MPIEXEC}
