@@ -10,11 +10,13 @@
 namespace sluice::gpu::runtime {
 
 // A job with smaller blocks has more registers for each thread.
+// clang-format off
 template <class Job>
 constexpr u32 kThreadsOf = kMostWarps * kLanes;
 template <class Job>
   requires(Job::kMostThreads > 0)
 constexpr u32 kThreadsOf<Job> = Job::kMostThreads;
+// clang-format on
 
 template <class Job>
 __global__ void __launch_bounds__(kThreadsOf<Job>) kernel(const __grid_constant__ Job job) {
