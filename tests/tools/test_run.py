@@ -95,7 +95,7 @@ class Run(CommandTest):
         self.refused(2, "--min-bytes", "run", "--min-bytes", "lots", "--", "touch", "x")
         self.refused(2, "SLUICE_MODE", "run", "--", "touch", "x", env={"SLUICE_MODE": "fast"})
         self.refused(2, "no option --mdoe", "run", "--mdoe", "off", "--", "touch", "x")
-        self.refused(1, "does not have", "run", "--transport", "ofi", "--", "touch", "x")
+        self.refused(2, "not a transport", "run", "--transport", "pigeon", "--", "touch", "x")
         self.refused(2, "give a launcher", "run", "--")
         self.refused(1, "cannot run absent", "run", "--", "absent")
 
