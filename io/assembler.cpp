@@ -71,7 +71,8 @@ Needed find_needed(const Index& index, std::span<const Run> runs) {
     return std::tuple(layered ? e.order : 0, e.frame.position, e.skip);
   };
   std::ranges::sort(extents, {}, key);
-  extents.erase(std::ranges::unique(extents, {}, key).begin(), extents.end());
+  const auto same = [&](const Extent& a, const Extent& b) { return key(a) == key(b); };
+  extents.erase(std::unique(extents.begin(), extents.end(), same), extents.end());
   std::erase_if(extents, [&](const Extent& extent) { return !overlaps(extent, runs); });
   return needed;
 }

@@ -12,7 +12,7 @@ class BookKeeper {
  public:
   // The lists between these two calls are a sample, one in kStudySparseness of a chunk's, and
   // decide on the built book. At all other times equal lists get equal books.
-  void begin_study() { study_.emplace(); }
+  void begin_study() { study_.emplace(Summary{}); }
   void end_study();
 
   void forget() { built_.reset(); }

@@ -52,7 +52,7 @@ class Boxes {
       for (size_t k = 0; k < kAxes; ++k) {
         lengths_[k] = std::min(pitch_[k] + (overlap ? 1 : 0), shape_[k]);
       }
-      const size_t shortest = std::ranges::min({2, 1, 0}, {}, [&](size_t k) {
+      const size_t shortest = std::ranges::min(std::array{2, 1, 0}, {}, [&](size_t k) {
         return std::pair{is_whole(k), pitch_[k]};
       });
       if (is_whole(shortest) || volume(lengths_) >= least_points) break;

@@ -144,7 +144,7 @@ class Planner {
     Axes levels{};
     for (size_t after = 0; after < plan_.pass_count; ++after) {
       const auto bits = [&](size_t axis) { return bests[axis][levels[axis]].bits; };
-      const uint8_t axis = std::ranges::min({0, 1, 2}, {}, bits);
+      const uint8_t axis = std::ranges::min(std::array{0, 1, 2}, {}, bits);
       const uint8_t across = axis == kInner ? bits(1) <= bits(0) : 1 - axis;
       plan_.passes[plan_.pass_count - 1 - after] = {axis, bests[axis][levels[axis]].choice,
                                                     share_of(after), across};
