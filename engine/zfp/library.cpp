@@ -15,12 +15,12 @@
 namespace sluice::zfp {
 namespace {
 
-// Its calls to itself must not reach a program's own zfp. Sanitizers refuse that flag.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL;
-#else
-constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND;
-#endif
+// Its calls to itself must not reach a program's own zfp. A sanitizer would end the program for
+// that flag, whether or not Sluice itself was built with one.
+int open_flags() {
+  const bool sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr;
+  return RTLD_NOW | RTLD_LOCAL | (sanitized ? 0 : RTLD_DEEPBIND);
+}
 
 [[noreturn]] void throw_unusable(const std::string& why) {
   throw Error(Cause::unsupported, "the zfp codec needs libzfp 1, which " + why);
@@ -29,7 +29,7 @@ constexpr int kOpenFlags = RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND;
 // The path comes first, since the name alone would give a build that the program has loaded.
 void* open_library() {
   for (const char* name : {SLUICE_ZFP_LIBRARY, "libzfp.so.1"}) {
-    if (void* handle = dlopen(name, kOpenFlags)) return handle;
+    if (void* handle = dlopen(name, open_flags())) return handle;
   }
   throw_unusable(std::string("does not load: ") + dlerror());
 }

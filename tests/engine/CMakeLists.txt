@@ -13,8 +13,11 @@ if(SLUICE_HAS_ZFP)
   target_sources(engine_test PRIVATE zfp_test.cpp)
   target_compile_definitions(engine_test PRIVATE
     SLUICE_SAMPLE_ZFP="${CMAKE_CURRENT_SOURCE_DIR}/zfp-v1.bin")
-  # Plays a program that has functions with the names of libzfp's.
-  target_link_options(engine_test PRIVATE LINKER:--export-dynamic-symbol=stream_*)
+  # Plays a program that has functions with the names of libzfp's, unless a sanitizer would let
+  # libzfp call them.
+  if(NOT SLUICE_SANITIZE AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize")
+    target_link_options(engine_test PRIVATE LINKER:--export-dynamic-symbol=stream_*)
+  endif()
 endif()
 gtest_discover_tests(engine_test)
 

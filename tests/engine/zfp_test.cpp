@@ -11,12 +11,10 @@
 #include "engine/zfp/codec.h"
 #include "tests/engine/messages.h"
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 // A program's own functions, which neither Sluice nor its libzfp may call.
 extern "C" [[gnu::visibility("default")]] void stream_open() { std::abort(); }
 extern "C" [[gnu::visibility("default")]] void stream_write_bits() { std::abort(); }
 extern "C" [[gnu::visibility("default")]] void stream_rtell() { std::abort(); }
-#endif
 
 namespace sluice::test::zfp_codec {
 namespace {
