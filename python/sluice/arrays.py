@@ -51,7 +51,11 @@ def decode_values(
     size, expected = context.decompressed_size(frames), math.prod(shape) * dtype.itemsize
     if size != expected:
         raise DamagedError(f"the frames hold {size} bytes, but the array has {expected}")
-    array = np.empty(shape, dtype)
+    try:
+        # np.empty() would widen strings of no length.
+        array: NDArray[Any] = np.ndarray(shape, dtype)
+    except ValueError as error:
+        raise DamagedError(f"the array's shape is not valid: {error}") from None
     if dtype.char in _COMPLEX:
         flat = array.reshape(-1)
         flat.real, flat.imag = decode_values(context, frames, flat.real.dtype, (2, flat.size))
@@ -94,7 +98,7 @@ def _parse(text: bytes) -> tuple[np.dtype[Any], tuple[int, ...]]:
         dtype = npy.descr_to_dtype(description)
         if not dtype.hasobject and all(type(size) is int and size >= 0 for size in shape):
             return dtype, tuple(shape)
-    except (ValueError, TypeError, SyntaxError, RecursionError):
+    except (ValueError, TypeError, LookupError, OverflowError, SyntaxError, RecursionError):
         pass
     raise DamagedError("the array's description is not valid")
 

@@ -165,6 +165,13 @@ class RoundTrips(FolderCase):
         with h5py.File(self.back / "ramp.h5") as file:
             self.assert_near(ramp, file["ramp"][:], 0.01)
 
+    def test_an_index_that_repeats_itself_is_not_taken_for_a_bomb(self):
+        index, path = {"names": ["n" * 4000] * 2000}, self.source / "listed"
+        with archive.creating(path) as file:
+            archive.write_index(file, index)
+        with archive.reading(path) as container:
+            self.assertEqual(container.index, index)
+
     def test_progress_on_a_terminal(self):
         self.fill_source()
         screen, terminal = pty.openpty()

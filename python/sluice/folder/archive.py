@@ -55,12 +55,20 @@ def creating(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def _most_index_bytes(stored_bytes: int) -> int:
+    """Keeps a small file from filling the memory."""
+    return min((4 << 20) + 64 * stored_bytes, MOST_INDEX_BYTES)
+
+
 def write_index(file: BinaryIO, index: dict[str, Any]) -> int:
     """Ends a container, and returns the index's checksum."""
     text = json.dumps(index, separators=(",", ":")).encode()
     if len(text) > MOST_INDEX_BYTES:
         raise SluiceError("the list of files would take more than 1 GiB; pack the folder in parts")
     stored = zlib.compress(text)
+    if len(text) > _most_index_bytes(len(stored)):
+        deflater = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # at least a bit a byte
+        stored = deflater.compress(text) + deflater.flush()
     checksum = zlib.crc32(stored)
     file.write(stored + _TRAILER.pack(len(stored), checksum, _MAGIC))
     return checksum
@@ -99,7 +107,7 @@ def _read_container(file: BinaryIO, name: str) -> Container:
     file.seek(size - _TRAILER.size - length)
     stored = file.read(length)
     require(zlib.crc32(stored) == checksum, "its index fails its checksum")
-    index = json.loads(inflate(stored, MOST_INDEX_BYTES))
+    index = json.loads(inflate(stored, _most_index_bytes(length)))
     return Container(file, index, room - length, Receipt(name, size, checksum))
 
 
