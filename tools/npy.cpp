@@ -75,7 +75,7 @@ NpyHeader parse_dictionary(std::string_view text, uint64_t text_offset) {
   return header;
 }
 
-NpyHeader read_header(const io::Storage& file) {
+NpyHeader read_after_magic(const io::Storage& file) {
   const auto read_whole = [&](uint64_t position, size_t bytes) {
     std::string text = read_text(file, position, bytes);
     if (text.size() < bytes) refuse("it is cut short");
@@ -98,7 +98,7 @@ NpyHeader read_header(const io::Storage& file) {
 std::optional<NpyHeader> read_npy_header(const io::Storage& file) {
   if (read_text(file, 0, kMagic.size()) != kMagic) return std::nullopt;
   try {
-    return read_header(file);
+    return read_after_magic(file);
   } catch (const Error& error) {
     throw Error(error.cause(),
                 fmt::format("{} has a bad .npy header: {}; --type bytes takes the file as it is",

@@ -7,6 +7,14 @@
 
 #include "engine/bits.h"
 
+// Shows the address sanitizer where each part ends. Without it these do nothing.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
+
 namespace sluice::multilevel {
 namespace {
 
@@ -32,9 +40,11 @@ struct Workspace::Memory {
 
 Workspace::Workspace(size_t bytes) : memory_(Memory::spare.exchange(nullptr)) {
   bytes += 4 * kCacheLine;
-  if (memory_ && memory_->bytes >= bytes) return;
-  memory_.reset();
-  memory_ = std::make_unique<Memory>(bytes);
+  if (!memory_ || memory_->bytes < bytes) {
+    memory_.reset();
+    memory_ = std::make_unique<Memory>(bytes);
+  }
+  ASAN_POISON_MEMORY_REGION(memory_->start, memory_->bytes);
 }
 
 Workspace::~Workspace() {
@@ -48,6 +58,7 @@ Workspace::~Workspace() {
 void* Workspace::take_bytes(size_t bytes) {
   std::byte* part = memory_->start + taken_;
   taken_ += round_up(bytes, kCacheLine);
+  ASAN_UNPOISON_MEMORY_REGION(part, bytes);
   return part;
 }
 
