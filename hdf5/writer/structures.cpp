@@ -112,7 +112,8 @@ void fill_image(FileImage& image, const Contents& contents, std::span<const Poin
   image.allocated_end = std::max(image.allocated_end, image.data_end);
   for (size_t i = 0; i < contents.fields.size(); ++i) {
     add_dataset(file, image, contents.fields[i], chunk_shapes[i],
-                std::ranges::equal_range(chunks, i, {}, &StoredChunk::field));
+                {std::ranges::lower_bound(chunks, i, {}, &StoredChunk::field),
+                 std::ranges::upper_bound(chunks, i, {}, &StoredChunk::field)});
   }
   for (const auto& attribute : contents.attributes) {
     const Id object(H5Oopen(file, attribute.first.first.c_str(), H5P_DEFAULT));

@@ -24,9 +24,10 @@ file(WRITE ${CPACK_TOPLEVEL_DIRECTORY}/debian/control "")
 execute_process(
   COMMAND dpkg-shlibdeps -O --warnings=0 --ignore-missing-info
           -dDepends ${required} -dRecommends ${optional}
-  WORKING_DIRECTORY ${CPACK_TOPLEVEL_DIRECTORY} OUTPUT_VARIABLE fields RESULT_VARIABLE status)
+  WORKING_DIRECTORY ${CPACK_TOPLEVEL_DIRECTORY}
+  OUTPUT_VARIABLE fields ERROR_VARIABLE errors RESULT_VARIABLE status)
 if(NOT status EQUAL 0 OR NOT fields MATCHES "shlibs:Depends=([^\n]+)")
-  message(FATAL_ERROR "dpkg-shlibdeps, of the package dpkg-dev, failed: ${status}")
+  message(FATAL_ERROR "dpkg-shlibdeps, of the package dpkg-dev, failed: ${status}\n${errors}")
 endif()
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ${CMAKE_MATCH_1})
 if(fields MATCHES "shlibs:Recommends=([^\n]+)")

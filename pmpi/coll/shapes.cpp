@@ -43,8 +43,8 @@ std::vector<Branch> branches_of(const Team& team, Branch ranks, Algorithm shape)
 
 Tree::Tree(const Team& team, int root, Algorithm shape) : order_(team.by_host()) {
   const int root_host = team.member(root).host;
-  std::ranges::rotate(order_, std::ranges::find(order_, root_host,
-                                                [&](int rank) { return team.member(rank).host; }));
+  const auto host_of = [&](int rank) { return team.member(rank).host; };
+  std::rotate(order_.begin(), std::ranges::find(order_, root_host, host_of), order_.end());
   std::iter_swap(order_.begin(), std::ranges::find(order_, root));
 
   const int* const me = &*std::ranges::find(order_, team.rank());

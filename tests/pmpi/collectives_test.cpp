@@ -195,7 +195,8 @@ TEST(Collectives, Alltoall) {
     const int n = ranks(comm);
     auto counts =
         form == Exchange::equal ? std::vector(n, a_count(dice, n)) : uneven_counts(dice, n);
-    std::ranges::rotate(counts, counts.begin() + me);  // the same at both ends of a pair
+    // The same at both ends of a pair.
+    std::rotate(counts.begin(), counts.begin() + me, counts.end());
     const auto starts = starts_of(counts);
     Values out(starts.back(), me % 2 == 0);
     Values in(starts.back(), me % 3 == 0);
