@@ -7,6 +7,7 @@
 #include "config/text.h"
 #include "engine/device.h"
 #include "engine/targets.h"
+#include "engine/zfp/library.h"
 #include "tools/build_facts.h"
 #include "tools/commands.h"
 #include "tools/launcher.h"
@@ -49,6 +50,16 @@ Json choices(const std::string& detail) {
   }
   for (const std::string_view word : unbuilt_words<Choice>()) {
     parts[std::string(word)] = part(false, "this build does not have it");
+  }
+  return parts;
+}
+
+Json codec_parts() {
+  Json parts = choices<Codec>("built in");
+  try {
+    zfp::require_library();
+  } catch (const Error& error) {
+    parts["zfp"] = part(false, error.what());
   }
   return parts;
 }
@@ -127,7 +138,7 @@ void print_info(const LoadedSettings& loaded, bool json) {
                   {"vector_path", cpu_target()},
                   {"vector_paths", cpu_targets()},
                   {"libraries", libraries()},
-                  {"codecs", choices<Codec>("built in")},
+                  {"codecs", codec_parts()},
                   {"devices", device_parts()},
                   {"transports", transport_parts()},
                   {"topology", describe_machine()},

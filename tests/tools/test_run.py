@@ -133,6 +133,13 @@ class Info(CommandTest):
             self.sluice("info").stdout, "cuda +(yes +\\S|absent +cuda cannot be used: \\S)"
         )
 
+    def test_zfp_is_absent_without_its_library(self):
+        program = Path(shutil.copy(SLUICE, ".")).resolve()
+        program.write_bytes(SLUICE.read_bytes().replace(b"libzfp.so.1", b"libzzz.so.1"))
+        zfp = self.json("info", program=program)["codecs"]["zfp"]
+        self.assertFalse(zfp["available"])
+        self.assertIn("libzfp", zfp["detail"])
+
     def test_shows_a_transports_provider_or_why_it_cannot_start(self):
         tcp = {"UCX_TLS": "tcp", "UCX_NET_DEVICES": "lo", "FI_PROVIDER": "tcp"}
         working = self.json("info", env=tcp)["transports"]
