@@ -26,7 +26,7 @@ template <class Real>
 [[gnu::always_inline]] inline void add_as(const std::byte* a, const std::byte* b, std::byte* out,
                                           size_t bytes) {
   typedef Real Vector __attribute__((vector_size(64)));  // NOLINT(modernize-use-using)
-  const auto add = [&]<class Unit>(size_t at, Unit x, Unit y) {
+  const auto add = [&]<class Unit>(size_t at, Unit&& x, Unit&& y) {
     std::memcpy(&x, a + at, sizeof x);
     std::memcpy(&y, b + at, sizeof y);
     x += y;
