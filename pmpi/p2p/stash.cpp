@@ -53,14 +53,14 @@ std::optional<Stashed> Stash::take(Communicator& comm, int source, int tag) {
 
 void Stash::fetch(Communicator& comm, const MPI_Status& probed) {
   if (!comm.stash) comm.stash = std::make_shared<Stash>();
-  for (bool reached = false; !reached;) {
+  for (bool at_probed = false; !at_probed;) {
     Stashed next;
     int found = 0;
     PMPI_Improbe(probed.MPI_SOURCE, MPI_ANY_TAG, comm.handle(), &found, &next.message,
                  &next.status);
     if (found == 0) return;
     next.wire_bytes = bytes_in(next.status);
-    reached = next.status.MPI_TAG == probed.MPI_TAG;
+    at_probed = next.status.MPI_TAG == probed.MPI_TAG;
     comm.stash->messages_.push_back(std::move(next));
     ++total_;
   }
