@@ -65,12 +65,17 @@ def parse_help(name: str, text: str) -> Help:
     page = Help(name)
     sections = {"option": page.options, "positi": page.arguments, "subcom": page.subcommands}
     entries: list[Entry] = []
-    for line in filter(str.strip, text.splitlines()):
+    lines = text.splitlines()
+    for before, line in zip(["", *lines], lines, strict=False):
         words, indent = line.strip(), len(line) - len(line.lstrip())
+        if not words:
+            continue
         if usage := re.match(r"(?:[Uu]sage: )?(sluice .*)", line):
             page.usage = usage[1].strip()
         elif indent == 0 and words.endswith(":"):
             entries = sections.get(words[:6].lower(), page.options)
+        elif indent == 0 and before.strip() and page.paragraphs:
+            page.paragraphs[-1] += f" {words}"  # newer CLI11 wraps them
         elif indent == 0:
             page.paragraphs.append(words)
         elif indent <= _DEEPEST_TERM:
