@@ -98,7 +98,9 @@ def _parse(text: bytes) -> tuple[np.dtype[Any], tuple[int, ...]]:
         dtype = npy.descr_to_dtype(description)
         if not dtype.hasobject and all(type(size) is int and size >= 0 for size in shape):
             return dtype, tuple(shape)
-    except (ValueError, TypeError, LookupError, OverflowError, SyntaxError, RecursionError):
+    except (ValueError, TypeError, LookupError, OverflowError, SyntaxError):
+        pass
+    except (RecursionError, MemoryError):  # how Python's parser refuses deep nesting
         pass
     raise DamagedError("the array's description is not valid")
 
