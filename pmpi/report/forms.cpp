@@ -49,6 +49,18 @@ bool mentions_fpga(const Sums& sums) {
   return is_fpga(settings().device) || sums.fpga.encode_cycles + sums.fpga.decode_cycles > 0;
 }
 
+// The general mode alone would call a job lossless whose traffic is not.
+std::string modes_text() {
+  const Settings& given = settings();
+  std::string text = to_string(given.mode);
+  for (size_t i = 0; i < kFamilies; ++i) {
+    const std::optional<Mode>& own = given.family_modes[i];
+    if (own) text += fmt::format(", {} {}", name_of(static_cast<Family>(i)), to_string(*own));
+  }
+  if (!given.files.empty()) text += ", files " + to_string(given.file_mode);
+  return given.rules.empty() ? text : text + ", with rules";
+}
+
 std::string estimated_mode(size_t index) {
   return index < kEstimatedModes.size() ? to_string(kEstimatedModes[index]) : "as set";
 }
@@ -154,10 +166,9 @@ std::string as_json(const Totals& totals) {
 
 std::string as_table(const Totals& totals) {
   const Sums& sums = totals.sums;
-  std::string text =
-      fmt::format("sluice: {} rank{} on {} host{}, mode {}, policy {}", job.size,
-                  job.size == 1 ? "" : "s", job.hosts.count, job.hosts.count == 1 ? "" : "s",
-                  to_string(settings().mode), name_of(settings().policy));
+  std::string text = fmt::format(
+      "sluice: {} rank{} on {} host{}, mode {}, policy {}", job.size, job.size == 1 ? "" : "s",
+      job.hosts.count, job.hosts.count == 1 ? "" : "s", modes_text(), name_of(settings().policy));
   if (job.hosts.link.bytes_per_second > 0) {
     text += fmt::format(", link {:.3g} Gb/s", job.hosts.link.bytes_per_second * 8e-9);
   }

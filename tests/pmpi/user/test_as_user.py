@@ -197,6 +197,10 @@ class Report(Case):
         self.assertEqual(table.count("Nothing was compressed"), 1)
         self.assertIn("8.0 MiB went plain, same host", table)
 
+    def test_its_table_names_the_mode_of_a_family(self):
+        table = self.job(report="stderr", mode_send="abs:0.5").stderr
+        self.assertIn("mode lossless, send abs:0.5, policy", table)
+
     def test_a_report_that_cannot_be_saved_is_shown(self):
         shown = self.job(report="absent/report.json").stderr
         self.assertIn("cannot write the report to absent/report.json", shown)
