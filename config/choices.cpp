@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <optional>
 #include <span>
 
 #include "config/error.h"
@@ -12,11 +11,10 @@
 namespace sluice {
 namespace {
 
-// A word with no value names a part that this build lacks.
 template <class Choice>
 struct Word {
   std::string_view text;
-  std::optional<Choice> value{};
+  Choice value;
 };
 
 constexpr auto kFamilyWords = std::to_array<Word<Family>>({
@@ -109,15 +107,6 @@ std::string_view word_for(Choice choice) {
   return "unknown";
 }
 
-template <class Choice>
-std::vector<std::string_view> list_words(bool built) {
-  std::vector<std::string_view> list;
-  for (const auto& word : kVocabulary<Choice>.words) {
-    if (word.value.has_value() == built) list.push_back(word.text);
-  }
-  return list;
-}
-
 }  // namespace
 
 std::string_view name_of(Family family) { return word_for(family); }
@@ -130,13 +119,10 @@ std::string_view name_of(ProgressThread progress) { return word_for(progress); }
 std::string_view name_of(Algorithm algorithm) { return word_for(algorithm); }
 
 template <class Choice>
-std::vector<std::string_view> built_words() {
-  return list_words<Choice>(true);
-}
-
-template <class Choice>
-std::vector<std::string_view> unbuilt_words() {
-  return list_words<Choice>(false);
+std::vector<std::string_view> words_of() {
+  std::vector<std::string_view> list;
+  for (const auto& word : kVocabulary<Choice>.words) list.push_back(word.text);
+  return list;
 }
 
 template <class Choice>
@@ -144,19 +130,15 @@ Choice parse_choice(std::string_view text) {
   const std::string typed = lower_case(trim(text));
   const std::string_view noun = kVocabulary<Choice>.noun;
   for (const auto& [word, value] : kVocabulary<Choice>.words) {
-    if (word != typed) continue;
-    if (value) return *value;
-    throw Error(Cause::unsupported, fmt::format("this build does not have the {} {}; use {}", noun,
-                                                word, one_of(built_words<Choice>())));
+    if (word == typed) return value;
   }
   throw Error(Cause::bad_input, fmt::format("{} is not a {}; use {}", in_quotes(text), noun,
-                                            one_of(built_words<Choice>())));
+                                            one_of(words_of<Choice>())));
 }
 
-#define SLUICE_INSTANTIATE(Choice)                              \
-  template Choice parse_choice<Choice>(std::string_view);       \
-  template std::vector<std::string_view> built_words<Choice>(); \
-  template std::vector<std::string_view> unbuilt_words<Choice>();
+#define SLUICE_INSTANTIATE(Choice)                        \
+  template Choice parse_choice<Choice>(std::string_view); \
+  template std::vector<std::string_view> words_of<Choice>();
 SLUICE_INSTANTIATE(Family)
 SLUICE_INSTANTIATE(Type)
 SLUICE_INSTANTIATE(Policy)

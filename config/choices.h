@@ -64,10 +64,7 @@ std::string_view name_of(Algorithm algorithm);
 template <class Choice>
 Choice parse_choice(std::string_view text);
 
-// The words that this build has, and those that name a part which it lacks.
 template <class Choice>
-std::vector<std::string_view> built_words();
-template <class Choice>
-std::vector<std::string_view> unbuilt_words();
+std::vector<std::string_view> words_of();
 
 }  // namespace sluice

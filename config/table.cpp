@@ -25,7 +25,7 @@ bool is_word(std::string_view text, std::string_view word) { return lower_case(t
 
 template <class Choice>
 Syntax<Choice> choices() {
-  return {one_of(built_words<Choice>()), parse_choice<Choice>,
+  return {one_of(words_of<Choice>()), parse_choice<Choice>,
           [](const Choice& choice) { return std::string(name_of(choice)); }};
 }
 

@@ -84,7 +84,7 @@ Array raw_array(const InputFile& file, const ArrayOptions& options) {
   const auto guess = look_up(kExtensions, name.extension().string());
   if (!options.type && !guess && (options.coding.mode.lossy() || options.shape)) {
     throw UsageError(fmt::format("the name {} does not tell the type of its values; give --type {}",
-                                 path, one_of(built_words<Type>())));
+                                 path, one_of(words_of<Type>())));
   }
   Array array{{0, file.size()}, options.coding};
   array.coding.type = options.type.value_or(guess ? guess->type : Type::bytes);

@@ -45,11 +45,8 @@ Json libraries() {
 template <class Choice>
 Json choices(const std::string& detail) {
   Json parts;
-  for (const std::string_view word : built_words<Choice>()) {
+  for (const std::string_view word : words_of<Choice>()) {
     if (word != "auto") parts[std::string(word)] = part(true, detail);
-  }
-  for (const std::string_view word : unbuilt_words<Choice>()) {
-    parts[std::string(word)] = part(false, "this build does not have it");
   }
   return parts;
 }

@@ -150,7 +150,7 @@ class CommandLine {
     }
     add_device_options(command);
     add_parsed(command, "--type", type_, parse_choice<Type>,
-               one_of(built_words<Type>()) + ". Default: from the header or the name.");
+               one_of(words_of<Type>()) + ". Default: from the header or the name.");
     add_parsed(command, "--shape", shape_, parse_shape, "AxBxC, slowest dimension first.");
     command.add_option("IN", in_, "A raw or .npy array.")->required();
   }
