@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <list>
+#include <optional>
 #include <thread>
 
 #include "config/error.h"
@@ -225,9 +226,14 @@ TEST_F(Contract, APeerThatIsGoneGivesAnError) {
     transport = start(0.5);
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) {
-      Piece piece =
-          sending ? Piece::sent(kTag, 100, 1, Delivery::confirmed) : Piece::expected(kTag, 100, 1);
-      EXPECT_THROW(piece.finish(), Error);
+      // If the peer has gone before the connection is made, posting fails already.
+      std::optional<Piece> piece;
+      const auto post_and_finish = [&] {
+        piece.emplace(sending ? Piece::sent(kTag, 100, 1, Delivery::confirmed)
+                              : Piece::expected(kTag, 100, 1));
+        piece->finish();
+      };
+      EXPECT_THROW(post_and_finish(), Error);
       transport.reset();  // while the piece's memory is there
     }
     transport.reset();
