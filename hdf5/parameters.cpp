@@ -1,6 +1,7 @@
 #include "hdf5/parameters.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

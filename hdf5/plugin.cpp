@@ -1,6 +1,6 @@
 // The entry points of the filter plugin. No exception leaves them.
 #include <H5PLextern.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 #include <utility>

@@ -1,7 +1,7 @@
 // Compares forecasts with the real frames, for slabs of an array. Prints a line of JSON for each.
 //
 //   write-forecasts FILE TYPE CODEC MODE SLABS LENGTH...
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <filesystem>

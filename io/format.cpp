@@ -1,6 +1,6 @@
 #include "io/format.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <cstring>

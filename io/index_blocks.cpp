@@ -1,6 +1,6 @@
 #include "io/index_blocks.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 // Opening, committing and closing. Reads and writes are in shared_file_access.cpp.
 #include "io/shared_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

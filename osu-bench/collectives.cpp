@@ -1,5 +1,5 @@
 // The benchmarks of the collectives: one program, which takes the call from the name it is run by.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cctype>

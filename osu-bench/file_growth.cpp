@@ -1,5 +1,5 @@
 // Times one way of writing a file, then opening it and reading it back, for a number of writes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Times the calls that a preloaded library must not slow down, on two ranks. Each alternates with
 // the MPI library's own function in the same process, so that a noisy machine affects both alike.
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

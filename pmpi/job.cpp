@@ -1,6 +1,6 @@
 #include "pmpi/job.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

@@ -1,6 +1,7 @@
 #include "tools/description.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "config/error.h"
 #include "config/numbers.h"

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "hdf5/parameters.h"
 #include "tools/commands.h"

@@ -1,5 +1,5 @@
 // The arguments and the exit status of `sluice`.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>

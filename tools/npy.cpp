@@ -1,6 +1,6 @@
 #include "tools/npy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tools/predict.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "config/text.h"
 #include "engine/prediction/predictor.h"

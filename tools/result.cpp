@@ -1,6 +1,7 @@
 #include "tools/result.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

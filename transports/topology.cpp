@@ -1,6 +1,6 @@
 #include "transports/topology.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "hdf5/writer/draft.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <random>
 

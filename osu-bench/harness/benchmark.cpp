@@ -1,6 +1,6 @@
 #include "osu-bench/harness/benchmark.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <algorithm>

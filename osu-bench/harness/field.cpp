@@ -1,6 +1,6 @@
 #include "osu-bench/harness/field.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #include "osu-bench/harness/gpu_buffer.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <mpi.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "osu-bench/harness/table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,5 +1,5 @@
 // The calls that decide whether a file is compressed, and MPI_File_close.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <strings.h>
 
 #include <array>

@@ -1,6 +1,6 @@
 #include "pmpi/file/shared_pointer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <random>

@@ -1,6 +1,6 @@
 #include "pmpi/p2p/receive.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "pmpi/p2p/announcements.h"
 #include "pmpi/p2p/batches.h"

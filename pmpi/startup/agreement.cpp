@@ -1,6 +1,6 @@
 #include "pmpi/startup/agreement.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -2,7 +2,7 @@
 // first find each other through MPI's name service, along a tree, without sending any message.
 #include "pmpi/startup/roll_call.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 //   fpga-figures FILE TYPE CODEC MODE MOST_BYTES LENGTH...
 //
 // Every frame must be the CPU's. Under `ratio:N` the rate loop chooses the steps instead.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,6 +1,6 @@
 // Runs a parser on its seeds, which it must accept, and on all that fuzzing has found.
 //   fuzz_replay PARSER [FOLDER]      with a folder, the seeds are written there instead
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <fstream>

@@ -1,5 +1,5 @@
 // Any values under any coding come back within their bounds. The input is a Recipe, then bytes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 // What people type, and the headers of the command's input. The first byte picks the parser.
 #include "config/settings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "config/table.h"
 #include "tests/fuzz/memory_file.h"

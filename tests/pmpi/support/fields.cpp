@@ -1,6 +1,6 @@
 #include "tests/pmpi/support/fields.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

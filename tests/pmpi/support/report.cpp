@@ -1,6 +1,6 @@
 #include "tests/pmpi/support/report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <fstream>

@@ -28,7 +28,7 @@ class Sluice(CMakePackage, CudaPackage):  # type: ignore[misc]
     depends_on("pkgconfig", type="build")
     depends_on("cli11@2.1:", type="build")
     depends_on("nlohmann-json@3.11:", type="build")
-    depends_on("fmt@9 +pic")
+    depends_on("fmt@9: +pic")
     depends_on("hwloc@2:")
     depends_on("isa-l@2.30:")
     depends_on("mpi@3:")
