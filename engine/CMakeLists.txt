@@ -3,11 +3,12 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 
 # Each of these groups is compiled as one source, which is quicker. The hot loops stay apart.
 set(steering
-  blocks.cpp bound_search.cpp shape_search.cpp
-  buffers.cpp chunk_coder.cpp cpu_device.cpp cuda.cpp device.cpp fpga_coder.cpp fpga_decoder.cpp
-  fpga_device.cpp fpga_encoder.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp
-  rate_control.cpp rate_survey.cpp resident_message.cpp run_encoder.cpp sample.cpp
-  codec_trial.cpp crc.cpp size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)
+  blocks/decoder.cpp blocks/encoder.cpp blocks/on_gpu.cpp blocks/shape_search.cpp
+  fpga/coder.cpp fpga/decoder.cpp fpga/device.cpp fpga/encoder.cpp
+  rate/bound_search.cpp rate/control.cpp rate/survey.cpp
+  buffers.cpp chunk_coder.cpp chunk_encoder.cpp codec_trial.cpp cpu_device.cpp crc.cpp cuda.cpp
+  device.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp resident_message.cpp
+  run_encoder.cpp sample.cpp size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)
 set(huffman_steering
   huffman/axes.cpp huffman/book_keeper.cpp huffman/codebook.cpp huffman/dictionary.cpp
   huffman/encoder.cpp huffman/kernels.cpp huffman/layout.cpp huffman/lazy_words.cpp
@@ -19,8 +20,9 @@ set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zf
   zfp/segment.cpp)
 set(prediction prediction/chunks.cpp prediction/goal.cpp prediction/predictor.cpp
   prediction/range_estimate.cpp)
-add_library(sluice_engine STATIC block_sample.cpp ${prediction} ${steering} ${huffman_steering} ${multilevel_steering}
-  ${zfp_steering} multilevel/segment.cpp multilevel/strip_baseline.cpp multilevel/sweep.cpp
+add_library(sluice_engine STATIC ${prediction} ${steering} ${huffman_steering}
+  ${multilevel_steering} ${zfp_steering} blocks/sample.cpp
+  multilevel/segment.cpp multilevel/strip_baseline.cpp multilevel/sweep.cpp
   huffman/decoder.cpp huffman/free_grid.cpp huffman/list_reader.cpp huffman/lorenzo.cpp
   huffman/tile_writer.cpp pack/codec.cpp pack/escapes.cpp pack/planner.cpp pack/reference.cpp
   pack/row_search.cpp pack/word_sample.cpp targets.cpp threaded_encoder.cpp)

@@ -5,8 +5,8 @@
 #include "engine/cuda.h"
 #include "engine/device.h"
 #include "engine/fp_environment.h"
-#include "engine/fpga_decoder.h"
-#include "engine/fpga_encoder.h"
+#include "engine/fpga/decoder.h"
+#include "engine/fpga/encoder.h"
 #include "engine/huffman/axes.h"
 #include "engine/multilevel/for_gpu.h"
 #include "engine/pack/grids.h"
@@ -29,18 +29,6 @@ Placed<Span> placed(Span bytes) {
 bool wants_gpu(DeviceKind device, Place first, Place second = {}) {
   if (device == DeviceKind::automatic) return first.on_device() || second.on_device();
   return find_device(device).kind() == DeviceKind::cuda;
-}
-
-// Nothing if the GPU failed.
-template <class Work>
-auto try_gpu(Work work) -> std::optional<decltype(work(cuda_plugin()))> {
-  const Gpu& gpu = cuda_plugin();
-  try {
-    return in_default_fp_environment([&] { return work(gpu); });
-  } catch (const Error& failure) {
-    warn_of_handover(failure);
-    return std::nullopt;
-  }
 }
 
 void copy(Source from, Target to, AfterStream after) {
@@ -142,28 +130,15 @@ void decode_on_cpu(Source frames, Target values, AfterStream after, unsigned thr
   throw Error(Cause::damaged, "the frames do not add up to the array: it is cut or damaged");
 }
 
-// None unless the frame and its values both fit.
-std::optional<FrameInfo> next_frame(Bytes frames, MutableBytes values) {
-  try {
-    const FrameInfo info = read_frame_header(frames);
-    if (info.frame_bytes <= frames.size() && info.raw_bytes <= values.size()) return info;
-    return std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
-  const FrameInfo first = next_frame(frames, values).value_or(FrameInfo{});
+  const Header first = peek_header(frames, values.size()).value_or(Header{});
   if (first.raw_bytes > kChunkBytes) {  // the threads share each block
     decode_on_cpu({frames, {}}, {values, {}}, {}, threads);
     return;
   }
   const Codec codec = first.codec;
   Workers workers(threads_for(threads, values.size() / bytes_worth_a_thread(codec)));
-  while (!frames.empty()) {
-    const auto info = next_frame(frames, values);
-    if (!info) break;
+  while (const auto info = peek_header(frames, values.size())) {
     workers.add([frames, values] { decode_frame(frames, values); });
     frames = frames.subspan(info->frame_bytes);
     values = values.subspan(info->raw_bytes);
@@ -174,7 +149,7 @@ void decode_on_threads(Bytes frames, MutableBytes values, unsigned threads) {
 
 DeviceKind decode_on_fpga(Bytes frames, MutableBytes values, DeviceKind device) {
   FpgaDecoder decoder(FpgaDevice::open(device));
-  while (const auto info = frames.empty() ? std::nullopt : next_frame(frames, values)) {
+  while (const auto info = peek_header(frames, values.size())) {
     decoder.decode(frames, values);
     frames = frames.subspan(info->frame_bytes);
     values = values.subspan(info->raw_bytes);
@@ -235,6 +210,19 @@ void copy_buffer(Bytes from, MutableBytes to, AfterStream after) {
   copy(placed(from), placed(to), after);
 }
 
+std::optional<Header> peek_header(Bytes frames, size_t room, AfterStream after) {
+  std::array<std::byte, kFrameHeaderBytes> start;
+  if (frames.size() < start.size()) return std::nullopt;
+  copy_buffer(frames.first(start.size()), start, after);
+  try {
+    const Header header = parse_header(start);
+    if (header.frame_bytes > frames.size() || header.raw_bytes > room) return std::nullopt;
+    return header;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after) {
   if (coding.type == Type::bytes || values.empty()) return {};
   const Source source = placed(values);
@@ -291,21 +279,21 @@ std::optional<size_t> BufferEncoder::encode_on_gpu(Bytes values, Target frames) 
   if (made->bytes > frames.bytes.size()) throw_no_room();
   for_gpu_->memory = made->memory;
   for_gpu_->lesson = made->lesson;
-  totals_.raw_bytes += values.size();
+  totals_ += {values.size(), made->bytes, made->largest_bound};
   totals_.offloaded[DeviceKind::cuda] += values.size();
-  totals_.frame_bytes += made->bytes;
-  totals_.largest_bound = std::max(totals_.largest_bound, made->largest_bound);
   return made->bytes;
 }
 
 // The planner learns from chunk to chunk, so the CPU goes over what a GPU has coded before it.
 void BufferEncoder::catch_up() {
-  encoder_.emplace(coding_, message_.bytes.size());
   if (ResidentMessage::suits(coding_, message_.place)) {
-    encoder_->look_ahead(resident_.emplace(coding_, message_, after_));
+    resident_ = std::make_unique<ResidentMessage>(coding_, message_, after_);
+    encoder_.emplace(coding_, message_.bytes.size(), resident_.get())
+        .look_ahead(
+            [&](uint64_t at, MutableBytes room) { return resident_->select(at, room.size()); });
     return;
   }
-  encoder_->look_ahead(chunks_of(message_, after_));
+  encoder_.emplace(coding_, message_.bytes.size()).look_ahead(chunks_of(message_, after_));
   HostView view(message_, after_);
   std::vector<std::byte> frame(totals_.raw_bytes == 0 ? 0 : frame_capacity(kChunkBytes));
   for (size_t done = 0; done < totals_.raw_bytes; done += kChunkBytes) {
@@ -326,17 +314,14 @@ size_t BufferEncoder::encode_by_chunk(Bytes values, Target frames) {
     bytes = encoder_->totals().raw_bytes - before;
     if (bytes > 0) continue;
     bytes = encoder_->next_chunk_bytes();
-    const auto encode_into = [&](MutableBytes frame) {
-      return resident_ ? encoder_->encode(*resident_, frame)
-                       : encoder_->encode(view.read(done, bytes), frame);
-    };
+    const Bytes chunk = resident_ ? resident_->select(before, bytes) : view.read(done, bytes);
     const MutableBytes rest = frames.bytes.subspan(used);
     if (!frames.place.on_device() && rest.size() >= frame_capacity(bytes)) {
-      used += encode_into(rest);
+      used += encoder_->encode(chunk, rest);
       continue;
     }
     spare.resize(frame_capacity(bytes));
-    const Bytes frame = Bytes(spare).first(encode_into(spare));
+    const Bytes frame = Bytes(spare).first(encoder_->encode(chunk, spare));
     if (frame.size() > rest.size()) throw_no_room();
     copy({frame, {}}, {rest, frames.place}, after_);
     used += frame.size();
@@ -381,10 +366,8 @@ DeviceKind decode_buffer(Bytes frames, MutableBytes values, DeviceKind device, A
     const auto done =
         try_gpu([&](const Gpu& gpu) { return gpu.decode(source, target, unproven, after); });
     if (done.value_or(false)) return DeviceKind::cuda;
-    if (done && zfp::wants_gpu(device)) {
-      if (const auto used = zfp::decode_on_gpu(source, target, after, threads)) return *used;
-    }
     if (done && unproven) {
+      if (const auto used = zfp::decode_on_gpu(source, target, after, threads)) return *used;
       if (const auto used = multilevel::decode_on_gpu(source, target, after, threads)) return *used;
     }
   }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "engine/gpu.h"
+#include "engine/header.h"
 #include "engine/pipeline.h"
 #include "engine/resident_message.h"
 
@@ -16,6 +17,9 @@ bool is_device_memory(const void* pointer);
 
 // Copies all of `from` to the start of `to`, in any direction.
 void copy_buffer(Bytes from, MutableBytes to, AfterStream after = {});
+
+// Of the first frame. None if that is cut, damaged or holds more than `room`; decoding says which.
+std::optional<Header> peek_header(Bytes frames, size_t room, AfterStream after = {});
 
 // As extend_range(), with the coding's type, fill values, device and threads.
 Range range_of_buffer(Bytes values, const Coding& coding, AfterStream after = {});
@@ -54,9 +58,10 @@ class BufferEncoder {
   Source message_;
   AfterStream after_;
   EncodeTotals totals_;
-  std::optional<GpuMessage> for_gpu_;        // none if a GPU cannot code whole runs of this message
-  std::optional<ResidentMessage> resident_;  // what the encoder reads, if the values stay in place
-  std::optional<Encoder> encoder_;           // once it exists, it codes all that is left
+  std::optional<GpuMessage> for_gpu_;  // none if a GPU cannot code whole runs of this message
+  std::unique_ptr<ResidentMessage>
+      resident_;                    // what the encoder reads, if the values stay in place
+  std::optional<Encoder> encoder_;  // once it exists, it codes all that is left
 };
 
 // Decodes frames that follow each other, and that must fill `values` exactly. Returns the device

@@ -6,7 +6,7 @@
 #include "engine/bits.h"
 #include "engine/buffers.h"
 #include "engine/c_status.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "engine/prediction/predictor.h"
 #include "sluice.h"
 

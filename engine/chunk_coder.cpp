@@ -1,6 +1,6 @@
 #include "engine/chunk_coder.h"
 
-#include "engine/fpga_coder.h"
+#include "engine/fpga/coder.h"
 
 namespace sluice {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "engine/cuda.h"
 #include "engine/fp_environment.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 
 namespace sluice {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "config/error.h"
 #include "engine/buffers.h"
-#include "engine/fpga_decoder.h"
-#include "engine/fpga_encoder.h"
+#include "engine/fpga/decoder.h"
+#include "engine/fpga/encoder.h"
 
 namespace sluice {
 namespace {

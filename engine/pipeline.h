@@ -81,15 +81,15 @@ struct EncodeTotals {
 // already lie.
 using ChunkSource = std::function<Bytes(uint64_t offset, MutableBytes scratch)>;
 
-class BlockEncoder;
-class FpgaBatch;
+class MessageEncoder;
 class ResidentMessage;
 
 // Codes one message. Cheap to make; may move between threads, but is used by one at a time.
 // Only a block codec uses the coding's threads.
 class Encoder {
  public:
-  Encoder(const Coding& coding, uint64_t message_bytes);
+  // With `resident`, each chunk and what the source gives are the mirror that it has selected.
+  Encoder(const Coding& coding, uint64_t message_bytes, ResidentMessage* resident = nullptr);
   Encoder(Encoder&& other) noexcept;
   Encoder& operator=(Encoder&& other) noexcept;
   ~Encoder();
@@ -98,14 +98,12 @@ class Encoder {
   // without it the shares are even. In other modes it does nothing.
   void look_ahead(const ChunkSource& source);
   void look_ahead(Bytes message);
-  void look_ahead(ResidentMessage& message);
 
   // How much the next call takes; 0 at the end of the message.
   [[nodiscard]] size_t next_chunk_bytes() const;
 
   // Codes the next chunk into `frame`, of at least frame_capacity(), and returns its length.
   size_t encode(Bytes chunk, MutableBytes frame);
-  size_t encode(ResidentMessage& message, MutableBytes frame);
 
   // Lets a GPU code some of the blocks at the start of `values`, wherever they lie, and returns the
   // length of their frames. After 0, the next chunk is for encode().
@@ -116,20 +114,8 @@ class Encoder {
 
   [[nodiscard]] const EncodeTotals& totals() const;
 
-  // In place of encode(), for ThreadedEncoder. A helper is another encoder of the same message.
-  // After hand_over() it can encode that chunk on any thread; then it is taken back, in order.
-  static bool can_hand_over(const Coding& coding);
-  void hand_over(Bytes chunk, Encoder& helper);
-  void take_back(const Encoder& helper);
-
-  // For FpgaEncoder. Plans the chunk that was handed over, and adds it to a batch if the card can
-  // code it. Once the batch has been started, encode() picks up the result.
-  void send_ahead(Bytes chunk, const std::shared_ptr<FpgaBatch>& batch);
-
  private:
-  struct State;
-  std::unique_ptr<State> state_;  // one of these two
-  std::unique_ptr<BlockEncoder> blocks_;
+  std::unique_ptr<MessageEncoder> codec_;
 };
 
 // Decodes the frame at the start of `bytes` into the start of `out`. Reads nothing outside `bytes`

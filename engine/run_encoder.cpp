@@ -68,10 +68,8 @@ Bytes RunEncoder::next() {
   if (waiting_.empty() && !cpu_) code_run();
   if (cpu_) waiting_ = Bytes(frames_).first(code_chunk(*cpu_));
   const FrameInfo info = read_frame_header(waiting_);
-  totals_.raw_bytes += info.raw_bytes;
-  totals_.frame_bytes += info.frame_bytes;
+  totals_ += {info.raw_bytes, info.frame_bytes, info.bound};
   totals_.offloaded[DeviceKind::cuda] += cpu_ ? 0 : info.raw_bytes;
-  totals_.largest_bound = std::max(totals_.largest_bound, info.bound);
   const Bytes frame = waiting_.first(info.frame_bytes);
   waiting_ = waiting_.subspan(info.frame_bytes);
   return frame;

@@ -4,13 +4,13 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/block_sample.h"
+#include "engine/blocks/sample.h"
+#include "engine/blocks/shape_search.h"
 #include "engine/buffers.h"
 #include "engine/chunk_coder.h"
 #include "engine/cpu_timer.h"
 #include "engine/fp_environment.h"
 #include "engine/multilevel/codec.h"
-#include "engine/shape_search.h"
 
 namespace sluice {
 namespace {

@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "engine/chunk_encoder.h"
+#include "engine/spares.h"
 #include "engine/workers.h"
 
 namespace sluice {
@@ -16,39 +18,19 @@ struct Room {
   std::array<std::byte, frame_capacity(kChunkBytes)> frame;
 };
 
-// Keeps a few rooms for the next message, since mapping their pages takes longer than pack does.
-class SpareRooms {
- public:
-  static SpareRooms& all() {
-    static auto* const spare = new SpareRooms;  // files may be written while the process exits
-    return *spare;
-  }
-
-  std::unique_ptr<Room> take() {
-    const std::lock_guard lock(mutex_);
-    return count_ > 0 ? std::move(rooms_[--count_]) : std::make_unique_for_overwrite<Room>();
-  }
-
-  void give(std::unique_ptr<Room> room) {
-    const std::lock_guard lock(mutex_);
-    if (count_ < rooms_.size()) rooms_[count_++] = std::move(room);
-  }
-
- private:
-  std::mutex mutex_;
-  std::array<std::unique_ptr<Room>, 20> rooms_;
-  size_t count_ = 0;
-};
+using SpareRooms = Spares<Room, 20>;
 
 // A chunk on its way.
 struct Slot {
-  Slot(const Coding& coding, uint64_t message_bytes) : encoder(coding, message_bytes) {}
+  Slot(const Coding& coding, uint64_t message_bytes) : encoder(coding, message_bytes) {
+    if (!room) room = std::make_unique_for_overwrite<Room>();
+  }
   Slot(const Slot&) = delete;
   Slot& operator=(const Slot&) = delete;
-  ~Slot() { SpareRooms::all().give(std::move(room)); }
+  ~Slot() { SpareRooms::keep(std::move(room)); }
 
-  Encoder encoder;
-  std::unique_ptr<Room> room = SpareRooms::all().take();
+  ChunkEncoder encoder;
+  std::unique_ptr<Room> room = SpareRooms::take();
   size_t frame_bytes = 0;
 };
 
@@ -75,7 +57,7 @@ struct ThreadedEncoder::State {
   Coding coding;
   uint64_t message_bytes;
   ChunkSource source;
-  Encoder leader;
+  ChunkEncoder leader;
   std::deque<Slot> slots;  // a ring
   Workers workers;         // after all that its tasks touch
   uint64_t started = 0;
@@ -83,7 +65,7 @@ struct ThreadedEncoder::State {
 };
 
 bool ThreadedEncoder::suits(const Coding& coding, uint64_t message_bytes) {
-  return threads_of(coding, message_bytes) > 1 && Encoder::can_hand_over(coding);
+  return threads_of(coding, message_bytes) > 1 && ChunkEncoder::can_hand_over(coding);
 }
 
 ThreadedEncoder::ThreadedEncoder(const Coding& coding, uint64_t message_bytes, ChunkSource source)

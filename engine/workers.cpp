@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
 
+#include "config/blocked_signals.h"
 #include "config/settings.h"
 
 namespace sluice {
@@ -17,23 +17,6 @@ size_t allowed_cores() {
   if (sched_getaffinity(0, sizeof cores, cores.data()) != 0) return 1;
   return CPU_COUNT_S(sizeof cores, cores.data());
 }
-
-// A new thread inherits this, so that the program's signals reach only its own threads.
-class BlockedSignals {
- public:
-  BlockedSignals() {
-    sigset_t all;
-    sigfillset(&all);
-    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPIPE}) sigdelset(&all, own);
-    pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  BlockedSignals(const BlockedSignals&) = delete;
-  BlockedSignals& operator=(const BlockedSignals&) = delete;
-  ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 // Waking a thread can take longer than a task, so it stays awake for a while.
 template <class Ready>
@@ -61,7 +44,7 @@ unsigned threads_for(unsigned allowed, size_t tasks) {
 Workers::Workers(unsigned threads) : window_(2 * size_t{threads} + 4) {
   if (threads <= 1) return;
   helpers_.reserve(threads - 1);
-  const BlockedSignals blocked;
+  const BlockedSignals blocked({SIGPIPE});  // a task may write to a pipe
   try {
     while (helpers_.size() + 1 < threads) helpers_.emplace_back([this] { help(); });
   } catch (const std::exception&) {

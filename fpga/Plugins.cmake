@@ -1,4 +1,4 @@
-# The two plugins of engine/fpga.h. Each is built where its tool is found.
+# The two plugins of engine/fpga/card.h. Each is built where its tool is found.
 include(GNUInstallDirs)
 
 add_library(sluice_fpga_jobs STATIC EXCLUDE_FROM_ALL host/job_card.cpp)

@@ -9,7 +9,7 @@
 
 #include "config/error.h"
 #include "engine/buffers.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "engine/workers.h"
 #include "tools/bench_cuda.h"
 #include "tools/commands.h"

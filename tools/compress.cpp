@@ -5,7 +5,7 @@
 #include "config/error.h"
 #include "engine/codec_trial.h"
 #include "engine/cuda.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "engine/workers.h"
 #include "io/reader.h"
 #include "io/room.h"

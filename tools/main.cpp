@@ -11,7 +11,7 @@
 #include "config/numbers.h"
 #include "config/table.h"
 #include "config/text.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "tools/build_facts.h"
 #include "tools/commands.h"
 #include "tools/model.h"

@@ -10,9 +10,9 @@
 #include <system_error>
 #include <thread>
 
+#include "config/blocked_signals.h"
 #include "config/error.h"
 #include "transports/batch.h"
-#include "transports/blocked_signals.h"
 #include "transports/exchange.h"
 
 namespace sluice {

@@ -1,8 +1,8 @@
 #include <array>
 #include <csignal>
 
+#include "config/blocked_signals.h"
 #include "engine/plugin.h"
-#include "transports/blocked_signals.h"
 #include "transports/environment.h"
 #include "transports/fabric_transport.h"
 

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 namespace sluice::huffman {
 
@@ -18,8 +19,10 @@ class WordBuffer {
   [[nodiscard]] uint32_t* data() const { return words_; }
 
  private:
+  struct Memory;
+
+  std::unique_ptr<Memory> memory_;
   uint32_t* words_ = nullptr;
-  bool usual_;
 };
 
 }  // namespace sluice::huffman

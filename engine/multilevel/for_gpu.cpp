@@ -2,8 +2,6 @@
 
 #include "engine/buffers.h"
 #include "engine/cuda.h"
-#include "engine/fp_environment.h"
-#include "engine/header.h"
 #include "engine/multilevel/planner.h"
 #include "engine/workers.h"
 
@@ -27,35 +25,13 @@ void wait_for(AfterStream after, const GpuCodec& codec, const GpuBlocks& blocks)
                std::span(value).first(width_of(blocks.type)));
 }
 
-template <class Call>
-bool succeeds(Call call) {
-  try {
-    return in_default_fp_environment(call);
-  } catch (const Error& failure) {
-    warn_of_handover(failure);
-    return false;
-  }
-}
-
-// None if the frame is cut, damaged or too large; the CPU will say which.
-std::optional<Header> next_header(Bytes frames, size_t room, AfterStream after) {
-  std::array<std::byte, kFrameHeaderBytes> bytes;
-  if (frames.size() < bytes.size()) return std::nullopt;
-  copy_buffer(frames.first(bytes.size()), bytes, after);
-  try {
-    const Header header = parse_header(bytes);
-    if (header.frame_bytes > frames.size() || header.raw_bytes > room) return std::nullopt;
-    return header;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 bool decode_all(Type type, std::span<GpuFrame> frames, AfterStream after) {
   const auto ends_well = [](const GpuFrame& each) {
     return round_up(kFrameHeaderBytes + each.used, kFrameAlignment) == each.frame.bytes.size();
   };
-  return succeeds([&] { return cuda_plugin().multilevel().decode(type, frames, after); }) &&
+  return try_gpu([&](const Gpu& gpu) {
+           return gpu.multilevel().decode(type, frames, after);
+         }).value_or(false) &&
          std::ranges::all_of(frames, ends_well);
 }
 
@@ -81,19 +57,20 @@ bool encode_on_gpu(GpuBlocks blocks, std::span<const uint64_t> shape,
     workers.finish_oldest();
     return plans[block];
   };
-  return succeeds([&] {
+  const auto encode_all = [&](const Gpu& /*gpu*/) {
     codec.encode(blocks, after);
     return true;
-  });
+  };
+  return try_gpu(encode_all).has_value();
 }
 
 std::optional<DeviceKind> decode_on_gpu(Source frames, Target values, AfterStream after,
                                         unsigned threads) {
-  std::optional<Header> next = next_header(frames.bytes, values.bytes.size(), after);
+  std::optional<Header> next = peek_header(frames.bytes, values.bytes.size(), after);
   if (!next || next->codec != Codec::multilevel) return std::nullopt;
   const Type type = next->type;
   std::vector<GpuFrame> for_gpu;
-  for (; next; next = next_header(frames.bytes, values.bytes.size(), after)) {
+  for (; next; next = peek_header(frames.bytes, values.bytes.size(), after)) {
     const GpuFrame frame{{frames.bytes.first(next->frame_bytes), frames.place},
                          {values.bytes.first(next->raw_bytes), values.place},
                          next->checksum};

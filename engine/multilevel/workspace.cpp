@@ -2,10 +2,10 @@
 
 #include <sys/mman.h>
 
-#include <atomic>
 #include <new>
 
 #include "engine/bits.h"
+#include "engine/spares.h"
 
 // Shows the address sanitizer where each part ends. Without it these do nothing.
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -26,7 +26,6 @@ constexpr size_t kCacheLine = 64;
 }  // namespace
 
 struct Workspace::Memory {
-  static inline std::atomic<Memory*> spare;
   size_t bytes;
   std::byte* start;
 
@@ -38,7 +37,7 @@ struct Workspace::Memory {
   ~Memory() { ::operator delete (start, std::align_val_t{kLargePage}); }
 };
 
-Workspace::Workspace(size_t bytes) : memory_(Memory::spare.exchange(nullptr)) {
+Workspace::Workspace(size_t bytes) : memory_(Spares<Memory, 1>::take()) {
   bytes += 4 * kCacheLine;
   if (!memory_ || memory_->bytes < bytes) {
     memory_.reset();
@@ -52,7 +51,7 @@ Workspace::~Workspace() {
   if (memory_->bytes > kLargestHeld) {
     madvise(memory_->start + kLargestHeld, memory_->bytes - kLargestHeld, MADV_FREE);
   }
-  memory_.reset(Memory::spare.exchange(memory_.release()));
+  Spares<Memory, 1>::keep(std::move(memory_));
 }
 
 void* Workspace::take_bytes(size_t bytes) {

@@ -5,13 +5,13 @@
 #include <utility>
 
 #include "config/error.h"
-#include "engine/block_sample.h"
+#include "engine/blocks/sample.h"
+#include "engine/blocks/shape_search.h"
 #include "engine/codec_trial.h"
 #include "engine/fp_environment.h"
 #include "engine/multilevel/codec.h"
 #include "engine/prediction/goal.h"
 #include "engine/prediction/outcome.h"
-#include "engine/shape_search.h"
 
 namespace sluice {
 namespace prediction {

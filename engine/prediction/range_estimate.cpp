@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "engine/blocks/shape_search.h"
 #include "engine/prediction/outcome.h"
-#include "engine/shape_search.h"
 
 namespace sluice::prediction {
 namespace {

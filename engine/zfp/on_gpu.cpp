@@ -4,8 +4,6 @@
 
 #include "engine/buffers.h"
 #include "engine/cuda.h"
-#include "engine/fp_environment.h"
-#include "engine/header.h"
 
 namespace sluice::zfp {
 namespace {
@@ -27,17 +25,6 @@ std::optional<GpuRun> run_of(const Header& header, const Plan& plan, const Start
   return GpuRun{
       header.type,     plan.layout, cell_bits, 1, static_cast<uint32_t>(header.frame_bytes),
       header.checksum, start};
-}
-
-template <class Call>
-std::optional<GpuProgress> unless_it_fails(Call call) {
-  const Gpu& gpu = cuda_plugin();
-  try {
-    return in_default_fp_environment([&] { return call(gpu); });
-  } catch (const Error& failure) {
-    warn_of_handover(failure);
-    return std::nullopt;
-  }
 }
 
 struct NextFrame {
@@ -90,7 +77,7 @@ std::optional<GpuRun> gpu_run_for(const Coding& coding, size_t block_bytes, size
 
 std::optional<GpuProgress> encode_on_gpu(const GpuRun& run, Source values, Target frames,
                                          AfterStream after) {
-  return unless_it_fails([&](const Gpu& gpu) { return gpu.encode(run, values, frames, after); });
+  return try_gpu([&](const Gpu& gpu) { return gpu.encode(run, values, frames, after); });
 }
 
 std::optional<DeviceKind> decode_on_gpu(Source frames, Target values, AfterStream after,
@@ -106,7 +93,7 @@ std::optional<DeviceKind> decode_on_gpu(Source frames, Target values, AfterStrea
       // The frames that follow are most likely alike, and the GPU stops where they are not.
       run->frames = std::min(frames.bytes.size() / frame_bytes, values.bytes.size() / raw_bytes);
       const auto progress =
-          unless_it_fails([&](const Gpu& gpu) { return gpu.decode(*run, frames, values, after); });
+          try_gpu([&](const Gpu& gpu) { return gpu.decode(*run, frames, values, after); });
       if (!progress) break;
       done = progress->frames;
     }

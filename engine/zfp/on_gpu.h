@@ -6,9 +6,6 @@
 
 namespace sluice::zfp {
 
-// The kernels have run only on an emulated GPU, so `auto` does not use them.
-constexpr bool wants_gpu(DeviceKind asked) { return asked == DeviceKind::cuda; }
-
 // The coding's shape, with its fields as the last axis.
 std::vector<uint64_t> given_shape(const Coding& coding);
 

@@ -1,7 +1,7 @@
 // The kernel's registers and buffers, as in fpga/rtl/kernel/kernel_pkg.sv and docs/fpga-card.md.
 #pragma once
 
-#include "engine/fpga.h"
+#include "engine/fpga/card.h"
 
 namespace sluice::fpga {
 

@@ -18,7 +18,7 @@ package sluice_pkg;
   localparam logic [7:0] MapInts = 0, MapBits32 = 1, MapGrid32 = 3, MapGrid64 = 4;
 
   // With the chunk, this decides every byte of a frame. It is two beats, and the last field here
-  // comes first in memory; engine/fpga_plan.h is the same in C++.
+  // comes first in memory; engine/fpga/plan.h is the same in C++.
   typedef struct packed {
     logic [Symbols-1:0][3:0] book;  // the lengths of the built codebook, or all 0
     logic [3:0][63:0] fills;  // bit patterns of the element's width, as is too_large

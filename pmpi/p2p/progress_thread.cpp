@@ -10,9 +10,9 @@
 #include <system_error>
 #include <thread>
 
+#include "config/blocked_signals.h"
 #include "pmpi/p2p/announcements.h"
 #include "pmpi/turn.h"
-#include "transports/blocked_signals.h"
 #include "transports/topology.h"
 
 namespace sluice::pmpi::progress_thread {

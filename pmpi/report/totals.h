@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "pmpi/report.h"
 
 namespace sluice::pmpi::report {

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "config/error.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "engine/zfp/library.h"
 #include "pmpi/job.h"
 

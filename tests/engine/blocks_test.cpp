@@ -3,9 +3,9 @@
 
 #include <fstream>
 
+#include "engine/blocks/shape_search.h"
 #include "engine/buffers.h"
 #include "engine/header.h"
-#include "engine/shape_search.h"
 #include "engine/size_estimate.h"
 #include "engine/verification.h"
 #include "tests/engine/sample_frames.h"

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "engine/fpga_plan.h"
+#include "engine/fpga/plan.h"
 #include "engine/pipeline.h"
 #include "tests/engine/fields.h"
 

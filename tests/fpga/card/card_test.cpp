@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "config/error.h"
-#include "engine/fpga.h"
-#include "engine/fpga_plan.h"
+#include "engine/fpga/card.h"
+#include "engine/fpga/plan.h"
 #include "engine/header.h"
 #include "engine/pack/codec.h"
 #include "engine/pipeline.h"

@@ -3,7 +3,7 @@
 
 #include "config/settings.h"
 #include "engine/buffers.h"
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 #include "engine/frame_stream.h"
 #include "tests/engine/messages.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "config/error.h"
-#include "engine/fpga.h"
+#include "engine/fpga/card.h"
 #include "engine/plugin.h"
 
 namespace sluice::test {

@@ -1,4 +1,4 @@
-#include "engine/block_sample.h"
+#include "engine/blocks/sample.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,14 +1,14 @@
-#include "engine/blocks.h"
+#include "engine/blocks/encoder.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 
-#include "engine/block_sample.h"
+#include "engine/blocks/sample.h"
+#include "engine/blocks/shape_search.h"
 #include "engine/buffers.h"
+#include "engine/fp_environment.h"
 #include "engine/multilevel/codec.h"
-#include "engine/multilevel/for_gpu.h"
-#include "engine/shape_search.h"
 #include "engine/size_estimate.h"
 #include "engine/verification.h"
 #include "engine/zfp/codec.h"
@@ -19,22 +19,6 @@ namespace {
 
 static_assert(kBlockChunkBytes <= multilevel::kLargestBlock);
 
-// Below this, much of a multilevel payload is its plan and its coders' states.
-constexpr size_t kSmallPayload = 1024;
-
-// The largest of a value, a row, a plane and so on that fits.
-uint64_t largest_slice(const Coding& coding, size_t most_bytes) {
-  uint64_t slice = width_of(coding.type) * std::clamp<int>(coding.fields, 1, pack::kMaxLag);
-  for (size_t rank = coding.shape.size(); rank > 1; --rank) {
-    const uint64_t length = std::max<uint64_t>(coding.shape[rank - 1], 1);
-    if (length > most_bytes / slice) break;
-    slice *= length;
-  }
-  return slice;
-}
-
-bool is_one_chunk(Bytes block) { return block.size() <= kChunkBytes; }
-
 double largest_size(const Coding& coding, Bytes block) {
   const Range range = range_of_buffer(block, {.type = coding.type,
                                               .fill = coding.fill,
@@ -43,57 +27,20 @@ double largest_size(const Coding& coding, Bytes block) {
   return std::max({-range.min, range.max, 0.0});
 }
 
-double least_likely_size(const Coding& coding, Bytes block) {
-  const SizeEstimate estimate = glance_at_size(coding, block);
-  return static_cast<double>(estimate.bytes) * (1 - std::min(2 * estimate.error, 0.25));
-}
-
-// What the header can promise for a block, when `absolute` may be 0 for none.
-double bound_of_block(const Coding& coding, double absolute, Bytes block) {
-  constexpr double kLargest = std::numeric_limits<double>::max();
-  double bound = absolute > 0 ? std::min(absolute, kLargest) : kLargest;
-  if (coding.mode.pwrel > 0) {
-    bound =
-        std::min(bound, std::nextafter(coding.mode.pwrel * largest_size(coding, block), kLargest));
-  }
-  return bound;
-}
-
-// The frames inside a block are those of small chunks, and promise no less than the block does.
-void check_nested(const Header& block, Bytes frames) {
-  while (!frames.empty()) {
-    const Header inner = parse_header(frames);
-    if (inner.frame_bytes > frames.size() || inner.raw_bytes > kChunkBytes ||
-        is_block_codec(inner.codec) || inner.type != block.type || inner.bound > block.bound) {
-      throw_damaged_frame("a frame inside it does not belong there");
-    }
-    frames = frames.subspan(inner.frame_bytes);
-  }
-}
-
 }  // namespace
-
-size_t chunk_bytes_for(const Coding& coding, uint64_t bytes_left) {
-  if (coding.largest_chunk < 4 * kChunkBytes || !codes_blocks(coding)) {
-    return std::min<uint64_t>(kChunkBytes, bytes_left);
-  }
-  const size_t most = std::min(coding.largest_chunk, kBlockChunkBytes);
-  if (bytes_left == 0) return 0;
-  const uint64_t slice = largest_slice(coding, most);
-  const uint64_t slices = divide_up(bytes_left, slice);
-  return std::min(bytes_left, divide_up(slices, divide_up(slices, most / slice)) * slice);
-}
 
 BlockEncoder::BlockEncoder(Coding coding, uint64_t message_bytes)
     : coding_(std::move(coding)), message_bytes_(message_bytes) {
   if (coding_.codec == Codec::zfp) zfp::require_library();
-  if (coding_.mode.ratio > 0) rate_.emplace(coding_, message_bytes_);
+  in_default_fp_environment([&] {
+    if (coding_.mode.ratio > 0) rate_.emplace(coding_, message_bytes_);
+  });
 }
 
 // zfp gives each value the same bits, and has no use for a survey.
 void BlockEncoder::look_ahead(const ChunkSource& source) {
   if (rate_ && coding_.codec == Codec::multilevel && next_chunk_bytes() < message_bytes_) {
-    rate_->look_ahead(source);
+    in_default_fp_environment([&] { rate_->look_ahead(source); });
   }
 }
 
@@ -119,8 +66,24 @@ Coding BlockEncoder::for_huffman(const Mode& mode) const {
   return coding;
 }
 
+double BlockEncoder::least_huffman_size(const Mode& mode, Bytes block) const {
+  const SizeEstimate estimate = glance_at_size(for_huffman(mode), block);
+  return static_cast<double>(estimate.bytes) * (1 - std::min(2 * estimate.error, 0.25));
+}
+
 bool BlockEncoder::huffman_may_fit(const Mode& mode, Bytes block, size_t bytes) const {
-  return least_likely_size(for_huffman(mode), block) < static_cast<double>(bytes);
+  return least_huffman_size(mode, block) < static_cast<double>(bytes);
+}
+
+// What the header can promise for a block, when `absolute` may be 0 for none.
+double BlockEncoder::bound_of_block(double absolute, Bytes block) const {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  double bound = absolute > 0 ? std::min(absolute, kLargest) : kLargest;
+  if (coding_.mode.pwrel > 0) {
+    bound = std::min(bound,
+                     std::nextafter(coding_.mode.pwrel * largest_size(coding_, block), kLargest));
+  }
+  return bound;
 }
 
 multilevel::Bounds BlockEncoder::bounds_with(double absolute) const {
@@ -148,7 +111,7 @@ BlockEncoder::Payload BlockEncoder::code_multilevel(Bytes block, MutableBytes ro
     const Payload nested = code_nested({}, block, room.first(bytes));
     if (nested.bytes != 0) return nested;
   }
-  return {bytes, bound_of_block(coding_, absolute, block), coding_.mode.pwrel};
+  return {bytes, bound_of_block(absolute, block), coding_.mode.pwrel};
 }
 
 // Where to start: at the last block's bound, or where a sample meets the size.
@@ -208,7 +171,7 @@ std::optional<BlockEncoder::Payload> BlockEncoder::fill_budget(size_t most, Byte
     const Payload nested = code_nested(most, block, room.first(most));
     if (nested.bytes != 0) return nested;
   }
-  return Payload{static_cast<size_t>(found.bytes), bound_of_block(coding_, found.bound, block),
+  return Payload{static_cast<size_t>(found.bytes), bound_of_block(found.bound, block),
                  coding_.mode.pwrel};
 }
 
@@ -239,7 +202,7 @@ BlockEncoder::Payload BlockEncoder::code_zfp(Bytes block, MutableBytes room) {
 BlockEncoder::Payload BlockEncoder::code_nested(std::optional<size_t> most, Bytes block,
                                                 MutableBytes room) const {
   Coding coding = for_huffman(coding_.mode);
-  const size_t spared = is_one_chunk(block) ? kFrameHeaderBytes : 0;
+  const size_t spared = block.size() <= kChunkBytes ? kFrameHeaderBytes : 0;
   coding.mode.ratio =
       most ? static_cast<double>(block.size()) / (static_cast<double>(*most + spared) + 0.5) : 0;
   const size_t capacity = frames_capacity(block.size());
@@ -253,143 +216,28 @@ BlockEncoder::Payload BlockEncoder::code_nested(std::optional<size_t> most, Byte
   return payload;
 }
 
-// At a fixed rate all sizes are known ahead, so the blocks that give like frames go together.
-size_t BlockEncoder::zfp_on_gpu(Source values, Target frames, AfterStream after) {
-  EncodeTotals ahead = totals_;
-  const auto next_run = [&]() -> std::optional<zfp::GpuRun> {
-    const size_t bytes = chunk_bytes_for(coding_, message_bytes_ - ahead.raw_bytes);
-    const auto most = bytes == 0 ? std::nullopt : budget(bytes, ahead);
-    const auto run = most ? zfp::gpu_run_for(coding_, bytes, *most) : std::nullopt;
-    if (!run) return std::nullopt;
-    ahead += {bytes, run->frame_bytes};
-    const bool fits = ahead.raw_bytes - totals_.raw_bytes <= values.bytes.size() &&
-                      ahead.frame_bytes - totals_.frame_bytes <= frames.bytes.size();
-    return fits ? run : std::nullopt;
-  };
-  std::optional<zfp::GpuRun> run = next_run();
-  if (!run) return 0;
-  while (run->frames < most_gpu_blocks_ && next_run().value_or(zfp::GpuRun{}).start == run->start) {
-    ++run->frames;
-  }
-  const auto done = zfp::encode_on_gpu(*run, values, frames, after);
-  if (!done) {
-    gpu_from_ = UINT64_MAX;
-    return 0;
-  }
-  EncodeTotals made{done->frames * next_chunk_bytes(), uint64_t{done->frames} * run->frame_bytes,
-                    done->largest_bound};
-  made.offloaded[DeviceKind::cuda] = made.raw_bytes;
-  count(made);
-  const bool refused = done->frames < run->frames;
-  if (refused) gpu_from_ = totals_.raw_bytes + 1;
-  most_gpu_blocks_ = refused ? 1 : std::max<size_t>(most_gpu_blocks_, size_t{2} * run->frames);
-  return made.frame_bytes;
-}
-
-// The next blocks that have one shape. A search for it needs the first of them on the host.
-std::vector<Source> BlockEncoder::blocks_for_gpu(Source values, AfterStream after) {
-  std::vector<Source> blocks;
-  for (uint64_t left = message_bytes_ - totals_.raw_bytes; blocks.size() < most_gpu_blocks_;) {
-    const size_t bytes = chunk_bytes_for(coding_, left);
-    if (bytes <= kSmallPayload || bytes > values.bytes.size()) break;
-    blocks.push_back({values.bytes.first(bytes), values.place});
-    values.bytes = values.bytes.subspan(bytes);
-    left -= bytes;
-  }
-  if (blocks.empty() || shape_.size() > 1) return blocks;
-  const bool fetches = values.place.on_device() && coding_.shape.size() < 2;
-  std::vector<std::byte> fetched(fetches ? blocks[0].bytes.size() : 0);
-  if (fetches) copy_buffer(blocks[0].bytes, fetched, after);
-  shape_ = shape_for_blocks(coding_, message_bytes_, fetches ? fetched : blocks[0].bytes);
-  if (shape_.size() < 2) blocks.resize(1);
-  return blocks;
-}
-
-// Whether code_nested() would succeed, or may, as a GPU finds. Spoils `room`.
-bool BlockEncoder::huffman_fits(Bytes block, MutableBytes room, AfterStream after) const {
-  if (is_one_chunk(block)) return true;
-  Coding coding = for_huffman(coding_.mode);
-  coding.device = coding_.device;
-  try {
-    BufferEncoder(coding, block, after).encode(room);
-    return true;
-  } catch (const Error& error) {
-    if (error.cause() != Cause::no_space) throw;
-    return false;
-  }
-}
-
-// Chooses as code_multilevel() does, and stops at the first block that is not plain multilevel.
-size_t BlockEncoder::multilevel_on_gpu(Source values, Target frames, AfterStream after) {
-  const std::vector<Source> blocks = blocks_for_gpu(values, after);
-  if (blocks.empty()) return 0;
-  const double absolute = absolute_bound(coding_.mode, coding_.range);
-  std::vector<double> huffman_sizes(blocks.size());
-  std::vector<double> bounds(blocks.size());
-  const auto study = [&](size_t i) {
-    huffman_sizes[i] = least_likely_size(for_huffman(coding_.mode), blocks[i].bytes);
-    bounds[i] = bound_of_block(coding_, absolute, blocks[i].bytes);
-  };
-  EncodeTotals made;
-  size_t taken = 0;
-  const auto slot = [&](size_t i, size_t bytes) -> multilevel::GpuSlot {
-    const Bytes block = blocks[i].bytes;
-    const MutableBytes rest = frames.bytes.subspan(made.frame_bytes);
-    const size_t frame_bytes = round_up(kFrameHeaderBytes + bytes, kFrameAlignment);
-    if (taken < i || bytes < kSmallPayload || frame_bytes > rest.size() ||
-        round_up(bytes, kFrameAlignment) >= round_up(block.size(), kFrameAlignment) ||
-        (huffman_sizes[i] < static_cast<double>(bytes) &&
-         huffman_fits(block, rest.first(bytes), after))) {
-      return {};
-    }
-    ++taken;
-    made += {block.size(), frame_bytes, bounds[i]};
-    const FrameInfo info{coding_.type, coding_.codec,     false, block.size(), frame_bytes,
-                         bounds[i],    coding_.mode.pwrel};
-    return {{rest.first(frame_bytes), frames.place}, header_bytes({info, coding_.checksum})};
-  };
-  if (!multilevel::encode_on_gpu(
-          {coding_.type, bounds_with(absolute), coding_.checksum, blocks, {}, slot}, shape_, study,
-          coding_.threads, after)) {
-    gpu_from_ = UINT64_MAX;
-    return 0;
-  }
-  made.offloaded[DeviceKind::cuda] = made.raw_bytes;
-  count(made);
-  const bool refused = taken < blocks.size();
-  if (refused) gpu_from_ = totals_.raw_bytes + 1;
-  most_gpu_blocks_ = refused ? 1 : std::max(most_gpu_blocks_, 2 * taken);
-  return made.frame_bytes;
-}
-
-size_t BlockEncoder::encode_on_gpu(Source values, Target frames, AfterStream after) {
-  if (totals_.raw_bytes < gpu_from_) return 0;
-  if (coding_.codec == Codec::multilevel) {
-    const bool suits = coding_.device == DeviceKind::cuda && !rate_ && !coding_.verify;
-    return suits ? multilevel_on_gpu(values, frames, after) : 0;
-  }
-  return zfp::wants_gpu(coding_.device) ? zfp_on_gpu(values, frames, after) : 0;
-}
-
 size_t BlockEncoder::encode(Bytes block, MutableBytes frame) {
   if (const size_t bytes = encode_on_gpu({block, {}}, {frame, {}}, {})) return bytes;
   if (block.size() <= kFrameAlignment) return store(block, frame);
-  // A coded frame must be shorter than a stored one.
-  const MutableBytes room =
-      frame.subspan(kFrameHeaderBytes, round_up(block.size(), kFrameAlignment) - kFrameAlignment);
+  return in_default_fp_environment(
+      [&] { return finish(code(block, payload_room(block, frame)), block, frame); });
+}
+
+BlockEncoder::Payload BlockEncoder::code(Bytes block, MutableBytes room) {
   // A GPU plans zfp's fixed rate without a look at the values, so no shape is searched for.
   if (coding_.codec == Codec::zfp && rate_) {
     shape_ = zfp::given_shape(coding_);
   } else if (shape_.size() < 2) {
     shape_ = shape_for_blocks(coding_, message_bytes_, block);
   }
-  if (coding_.codec == Codec::zfp) return finish(code_zfp(block, room), block, frame);
+  if (coding_.codec == Codec::zfp) return code_zfp(block, room);
   const std::optional<size_t> most = budget(block.size(), totals_);
-  return finish(most ? code_to_size(*most, block, room) : code_multilevel(block, room), block,
-                frame);
+  return most ? code_to_size(*most, block, room) : code_multilevel(block, room);
 }
 
-size_t BlockEncoder::store(Bytes block, MutableBytes frame) { return finish({}, block, frame); }
+size_t BlockEncoder::store(Bytes block, MutableBytes frame) {
+  return in_default_fp_environment([&] { return finish({}, block, frame); });
+}
 
 size_t BlockEncoder::finish(const Payload& payload, Bytes block, MutableBytes frame) {
   const bool stored = payload.bytes == 0;
@@ -409,18 +257,6 @@ size_t BlockEncoder::finish(const Payload& payload, Bytes block, MutableBytes fr
 void BlockEncoder::count(const EncodeTotals& frames) {
   totals_ += frames;
   totals_.over_ratio = rate_ && rate_->exceeded(totals_);
-}
-
-void decode_block(const Header& header, Bytes payload, MutableBytes block, unsigned threads) {
-  if (header.nested) {
-    check_nested(header, payload);
-    decode_buffer(payload, block, DeviceKind::cpu, {}, threads);
-    return;
-  }
-  const auto decode = header.codec == Codec::zfp ? zfp::decode : multilevel::decode;
-  if (round_up(decode(header.type, payload, block, threads), kFrameAlignment) != payload.size()) {
-    throw_damaged_frame("its payload does not end where the frame does");
-  }
 }
 
 }  // namespace sluice

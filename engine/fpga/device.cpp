@@ -1,4 +1,4 @@
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 
 #include <map>
 #include <mutex>
@@ -6,7 +6,7 @@
 #include "config/settings.h"
 #include "engine/cuda.h"
 #include "engine/fp_environment.h"
-#include "engine/fpga_coder.h"
+#include "engine/fpga/coder.h"
 #include "engine/plugin.h"
 
 namespace sluice {

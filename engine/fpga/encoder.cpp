@@ -1,8 +1,8 @@
-#include "engine/fpga_encoder.h"
+#include "engine/fpga/encoder.h"
 
 #include <algorithm>
 
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 
 namespace sluice {
 namespace {
@@ -14,7 +14,7 @@ constexpr size_t kWindow = 2 * kFpgaRunChunks;
 bool FpgaEncoder::suits(const Coding& coding, uint64_t message_bytes) {
   const bool tapers = coding.type != Type::bytes && coding.mode.pwrel > 0;
   return is_fpga(coding.device) && message_bytes > kChunkBytes && !coding.mode.off &&
-         !is_half(coding.type) && !tapers && Encoder::can_hand_over(coding);
+         !is_half(coding.type) && !tapers && ChunkEncoder::can_hand_over(coding);
 }
 
 FpgaEncoder::FpgaEncoder(Coding coding, uint64_t message_bytes, ChunkSource source)
@@ -29,7 +29,7 @@ void FpgaEncoder::start_run() {
   const auto batch = std::make_shared<FpgaBatch>(device_);
   const uint64_t end = started_ + std::min<uint64_t>(started_ + 1, kFpgaRunChunks);
   for (; started_ < end && leader_.next_chunk_bytes() > 0; ++started_) {
-    if (slots_.size() < kWindow) slots_.push_back({Encoder(coding_, message_bytes_)});
+    if (slots_.size() < kWindow) slots_.emplace_back(coding_, message_bytes_);
     Slot& slot = slots_[started_ % kWindow];
     const MutableBytes scratch = std::span(*slot.scratch).first(leader_.next_chunk_bytes());
     slot.chunk = source_(started_ * kChunkBytes, scratch);

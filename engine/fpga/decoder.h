@@ -4,7 +4,7 @@
 
 #include <deque>
 
-#include "engine/fpga_device.h"
+#include "engine/fpga/device.h"
 
 namespace sluice {
 

@@ -4,11 +4,9 @@
 
 #include <deque>
 
-#include "engine/pipeline.h"
+#include "engine/chunk_encoder.h"
 
 namespace sluice {
-
-class FpgaDevice;
 
 // Calls the source in order, up to 4 MiB ahead. What it returns must last while its scratch is
 // untouched.
@@ -30,9 +28,11 @@ class FpgaEncoder {
 
   // A chunk on its way.
   struct Slot {
-    Encoder encoder;
+    Slot(const Coding& coding, uint64_t message_bytes) : encoder(coding, message_bytes) {}
+
+    ChunkEncoder encoder;
     std::unique_ptr<Scratch> scratch = std::make_unique_for_overwrite<Scratch>();
-    Bytes chunk{};
+    Bytes chunk;
   };
 
   void start_run();
@@ -41,7 +41,7 @@ class FpgaEncoder {
   uint64_t message_bytes_;
   ChunkSource source_;
   const FpgaDevice& device_;
-  Encoder leader_;
+  ChunkEncoder leader_;
   std::deque<Slot> slots_;  // a ring
   uint64_t started_ = 0;
   uint64_t given_ = 0;

@@ -1,4 +1,4 @@
-#include "engine/rate_survey.h"
+#include "engine/rate/survey.h"
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/device.h"
-#include "engine/fpga.h"
+#include "engine/fpga/card.h"
 
 namespace sluice {
 

@@ -1,8 +1,8 @@
-#include "engine/fpga_decoder.h"
+#include "engine/fpga/decoder.h"
 
 #include <utility>
 
-#include "engine/fpga_plan.h"
+#include "engine/fpga/plan.h"
 #include "engine/pipeline.h"
 
 namespace sluice {

@@ -1,8 +1,8 @@
 // Has an FPGA write the payloads that the host has planned. Needs the default FP environment.
 #pragma once
 
-#include "engine/fpga_device.h"
-#include "engine/fpga_plan.h"
+#include "engine/fpga/device.h"
+#include "engine/fpga/plan.h"
 #include "engine/huffman/encoder.h"
 
 namespace sluice {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/chunk_coder.h"
-#include "engine/rate_survey.h"
+#include "engine/rate/survey.h"
 
 namespace sluice {
 

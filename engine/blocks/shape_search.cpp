@@ -1,4 +1,4 @@
-#include "engine/shape_search.h"
+#include "engine/blocks/shape_search.h"
 
 #include <algorithm>
 #include <cmath>

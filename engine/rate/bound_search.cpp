@@ -1,4 +1,4 @@
-#include "engine/bound_search.h"
+#include "engine/rate/bound_search.h"
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 #include <optional>
 #include <utility>
 
-#include "engine/block_sample.h"
+#include "engine/blocks/sample.h"
 
 namespace sluice {
 namespace {

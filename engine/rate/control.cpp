@@ -1,4 +1,4 @@
-#include "engine/rate_control.h"
+#include "engine/rate/control.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "engine/fpga_coder.h"
+#include "engine/fpga/coder.h"
 
 #include <utility>
 
