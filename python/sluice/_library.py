@@ -23,6 +23,7 @@ TYPES = {"bytes": 0, "f32": 1, "f64": 2, "f16": 3, "bf16": 4}
 MOST_FILLS = 4
 
 _ENGINE = "libsluice-engine.so.0"
+_SMALL_BYTES = 64 << 10
 _ERRORS: dict[int, type[Exception]] = {
     1: UsageError,
     2: DamagedError,
@@ -55,7 +56,7 @@ _SIGNATURES: dict[str, tuple[Any, list[Any]]] = {
 @functools.cache
 def library_folder() -> Path:
     """Where the engine lies: in a wheel, an installed tree, a build folder or a checkout."""
-    # Not resolved: in a build folder the package is a link to the sources.
+    # Not resolved: in a build folder the modules are links to the sources.
     package = Path(os.path.abspath(__file__)).parent  # noqa: PTH100
     folders = [package / "lib", *package.parents[2:3], package.parent.parent / "build" / "lib"]
     for folder in folders:
@@ -163,6 +164,7 @@ class Context:
         device: str = "auto",
     ) -> None:
         self._lock = threading.RLock()
+        self._shape: tuple[int, ...] = ()
         self._handle = library().sluice_create()
         if not self._handle:
             raise MemoryError
@@ -179,7 +181,7 @@ class Context:
     def call(self, name: str, *arguments: object) -> None:
         """Calls sluice_NAME on the context, and raises what it reports."""
         with self._lock:
-            status = getattr(library(), f"sluice_{name}")(c_void_p(self._handle), *arguments)
+            status = getattr(library(), f"sluice_{name}")(self._handle, *arguments)
             if status != 0:
                 raise failure(status, library().sluice_error(self._handle))
 
@@ -190,12 +192,17 @@ class Context:
         self._set("mode", mode)
 
     def set_shape(self, shape: Sequence[int]) -> None:
-        self.call("set_shape", (c_uint64 * len(shape))(*shape), len(shape))
+        with self._lock:
+            if tuple(shape) != self._shape:
+                self.call("set_shape", (c_uint64 * len(shape))(*shape), len(shape))
+                self._shape = tuple(shape)
 
     def compress(self, data: Buffer, type: str = "bytes", shape: Sequence[int] = ()) -> bytearray:
         """Gives the frames of the C interface. `type` is one of TYPES; bytes are never lossy."""
         if type not in TYPES:
             raise UsageError(f"unknown type {type!r}; expected one of {', '.join(TYPES)}")
+        if isinstance(data, bytes) and len(data) <= _SMALL_BYTES:
+            return self._compress_small(data, TYPES[type], shape)
         size = c_size_t()
         with self._lock, Pinned(data) as source:
             self.set_shape(shape)
@@ -205,6 +212,18 @@ class Context:
                 self.call("compress", TYPES[type], *buffers, byref(size))
         del frames[size.value :]
         return frames
+
+    def _compress_small(self, data: bytes, kind: int, shape: Sequence[int]) -> bytearray:
+        """Making and pinning a buffer would take longer than the coding."""
+        size, room = c_size_t(), self._small_room
+        with self._lock:
+            self.set_shape(shape)
+            self.call("compress", kind, data, len(data), room, len(room), size)
+            return bytearray(memoryview(room)[: size.value])
+
+    @functools.cached_property
+    def _small_room(self) -> ctypes.Array[ctypes.c_char]:
+        return ctypes.create_string_buffer(library().sluice_compress_bound(_SMALL_BYTES))
 
     def decompressed_size(self, frames: Buffer) -> int:
         size = c_size_t()

@@ -325,22 +325,50 @@ class Faults(FolderCase):
         self.assertFalse(self.back.exists())
 
 
-class SmallArrays(FolderCase):
-    def test_the_short_cut_writes_the_same_archive(self):
-        values = harness.field((8, 16, 8))
+class SmallFiles(FolderCase):
+    def setUp(self):
+        super().setUp()
+        self.values = harness.field((8, 16, 8))
         for name in ("a.f32", "b.8x16x8.F32", "exact.f32", ".f32", "odd.f64", "c.bin"):
-            (self.source / name).write_bytes(values.tobytes()[: -4 if "odd" in name else None])
-        with (self.source / "misnamed.f32").open("wb") as file:
-            np.save(file, values)
-        (group,) = plan(survey(self.source).files, 1 << 20)
-        packer = Packer(self.source, Modes.parse("rel:1e-3", ["exact=lossless"]))
-        packer.write(group, self.folder / "short")
-        with mock.patch("sluice.folder.packer._SMALL_FILE_BYTES", 0):
-            packer.write(group, self.folder / "long")
-        self.assertEqual((self.folder / "short").read_bytes(), (self.folder / "long").read_bytes())
-        Unpacker(self.back).unpack(self.folder / "short")
-        after = np.fromfile(self.back / "a.f32", "f4")
-        self.assert_near(values.ravel(), after, 1e-3 * float(np.ptp(values)))
+            (self.source / name).write_bytes(self.values.tobytes()[: -4 if "odd" in name else None])
+        for name, dtype in {"misnamed.f32": "f4", "big": ">f4", "int": "i4", "wide": "f8"}.items():
+            with (self.source / name).open("wb") as file:
+                np.save(file, self.values.astype(dtype))
+        whole = (self.source / "wide").read_bytes()
+        for name, content in {"cut": whole[:-8], "longer": whole + b"!", "none.f32": b""}.items():
+            (self.source / name).write_bytes(content)
+        (self.source / "narrow.f32").write_bytes((self.values.ravel()[:777] / 1e3).tobytes())
+        with h5py.File(self.source / "hdf5.f32", "w") as file:
+            file["u"] = self.values
+        (self.group,) = plan(survey(self.source).files, 1 << 20)
+        self.packer = Packer(self.source, Modes.parse("rel:1e-3", ["exact=lossless"]))
+        self.packer.write(self.group, self.out)
+
+    def test_the_short_cuts_give_the_same_files(self):
+        with mock.patch("sluice.folder.small_files._SMALL_FILE_BYTES", -1):
+            self.packer.write(self.group, self.folder / "long")
+        slow, quick = Unpacker(self.folder / "slowly"), Unpacker(self.back, staging=True)
+        for unpacker, path in ((slow, self.folder / "long"), (quick, self.out)):
+            unpacker.unpack(path)
+            unpacker.finish([], [])
+        self.assertEqual(described(self.back)[::3], described(self.folder / "slowly")[::3])
+        self.assertEqual(described(self.back)[0], described(self.source)[0])
+
+    def test_arrays_that_share_a_block_keep_their_own_bounds(self):
+        with archive.reading(self.out) as container:
+            self.assertLess(len(container.index["blocks"]), 7)
+        Unpacker(self.back).unpack(self.out)
+        for name in ("a.f32", "narrow.f32"):
+            before, after = (np.fromfile(root / name, "f4") for root in (self.source, self.back))
+            self.assert_near(before, after, 1e-3 * float(np.ptp(before)))
+
+    def test_staging_replaces_a_partial_file_and_follows_no_link(self):
+        self.back.mkdir(), (self.back / "c.bin").write_text("part")
+        (self.back / "exact.f32").symlink_to(self.folder / "outside")
+        Unpacker(self.back, staging=True).unpack(self.out)
+        for name in ("c.bin", "exact.f32"):
+            self.assertEqual((self.back / name).read_bytes(), self.values.tobytes())
+        self.assertFalse((self.folder / "outside").exists())
 
 
 if __name__ == "__main__":

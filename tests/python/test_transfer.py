@@ -287,6 +287,22 @@ class Resuming(TransferCase):
         self.assertGreater(self.send()["resumed_bytes"], 0)
         self.assert_arrived()
 
+    def test_a_removed_source_stays_out_though_the_link_cannot_carry_its_name(self):
+        (self.source / "à").mkdir()
+        names = ("0 é", "à/a")
+        for name in names:
+            (self.source / name).write_text("soon gone")
+        with mock.patch.object(Link, "carries", lambda _, name: name.isascii()):
+            with mock.patch("sluice.transfer.worker.publish_here", side_effect=OSError("no time")):
+                self.assertRaisesRegex(SluiceError, "no time", self.send)
+            self.settle()
+            for name in names:
+                self.assertTrue(list(self.there.glob(f"{layout.WORK}/*/tree/{name}")))
+                (self.source / name).unlink()
+            (self.source / "à").rmdir()
+            self.send()
+        self.assert_arrived()
+
     def test_a_changed_mode_begins_again(self):
         self.interrupt(8)
         report = self.send(mode="lossless")

@@ -1,24 +1,23 @@
 """The container of archives and manifests, as docs/archive-format.md specifies it."""
 
 import contextlib
+import functools
 import json
 import os
-import secrets
 import struct
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from sluice.errors import DamagedError, SluiceError
 from sluice.folder.faults import explained, quoted
-from sluice.folder.survey import SCRATCH_PREFIX, Entry
 
 VERSION = 1
 MOST_BLOCK_BYTES = 32 << 20
 MOST_BOX_BYTES = 256 << 20
 MOST_INDEX_BYTES = 1 << 30
+_INDEX_LEVEL = 3  # zlib's default takes three times as long, for a tenth less
 _MAGIC = b"\x89SLUICEA"
 _HEADER = struct.Struct("<8sI")
 _TRAILER = struct.Struct("<QI8s")
@@ -41,7 +40,7 @@ class Receipt(NamedTuple):
 @contextlib.contextmanager
 def creating(path: Path, *, sync: bool = True) -> Iterator[BinaryIO]:
     """Opens a container that gets its name once it is whole and, with `sync`, on disk."""
-    partial = path.with_name(f".{path.name}.partial-{secrets.token_hex(4)}")
+    partial = path.with_name(f".{path.name}.partial-{os.urandom(4).hex()}")
     try:
         with explained("write", path):
             with partial.open("xb") as file:
@@ -65,7 +64,7 @@ def write_index(file: BinaryIO, index: dict[str, Any]) -> int:
     text = json.dumps(index, separators=(",", ":")).encode()
     if len(text) > MOST_INDEX_BYTES:
         raise SluiceError("the list of files would take more than 1 GiB; pack the folder in parts")
-    stored = zlib.compress(text)
+    stored = zlib.compress(text, _INDEX_LEVEL)
     if len(text) > _most_index_bytes(len(stored)):
         deflater = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)  # at least a bit a byte
         stored = deflater.compress(text) + deflater.flush()
@@ -86,12 +85,16 @@ def inflate(stored: bytes | memoryview, most: int) -> bytes:
     return raw
 
 
-@dataclass(frozen=True)
 class Container:
-    file: BinaryIO
-    index: dict[str, Any]
-    block_bytes: int
-    receipt: Receipt
+    """Its index is checked at once, and parsed when it is first needed."""
+
+    def __init__(self, file: BinaryIO, stored_index: bytes, block_bytes: int, receipt: Receipt):
+        self.file, self.block_bytes, self.receipt = file, block_bytes, receipt
+        self._stored_index = stored_index
+
+    @functools.cached_property
+    def index(self) -> Any:
+        return json.loads(inflate(self._stored_index, _most_index_bytes(len(self._stored_index))))
 
 
 def _read_container(file: BinaryIO, name: str) -> Container:
@@ -107,8 +110,7 @@ def _read_container(file: BinaryIO, name: str) -> Container:
     file.seek(size - _TRAILER.size - length)
     stored = file.read(length)
     require(zlib.crc32(stored) == checksum, "its index fails its checksum")
-    index = json.loads(inflate(stored, _most_index_bytes(length)))
-    return Container(file, index, room - length, Receipt(name, size, checksum))
+    return Container(file, stored, room - length, Receipt(name, size, checksum))
 
 
 @contextlib.contextmanager
@@ -125,37 +127,6 @@ def reading(path: Path) -> Iterator[Container]:
         raise DamagedError(f"{quoted(path)} is damaged: its index is malformed ({error})") from None
 
 
-def whole(value: object, most: int, least: int = 0) -> int:
-    if not isinstance(value, int) or not least <= value <= most:
-        raise DamagedError(f"it has {value!r:.40} where a number from {least} to {most} belongs")
-    return value
-
-
-def _portable(name: str) -> str:
-    return name if name.isascii() else os.fsencode(name).decode("utf-8", "surrogateescape")
-
-
-def _local(name: object) -> str:
-    if not isinstance(name, str) or "\0" in name:
-        raise DamagedError(f"{name!r:.80} is not a name")
-    return name if name.isascii() else os.fsdecode(name.encode("utf-8", "surrogateescape"))
-
-
-def store_entry(entry: Entry) -> list[str | int]:
-    name, size, permissions, mtime_ns, target = entry
-    return [_portable(name), size, permissions, mtime_ns, _portable(target)]
-
-
-def load_entry(stored: list[Any], may_be_root: bool = False) -> Entry:
-    """Refuses any name that could lead out of the folder."""
-    name, size, permissions, mtime_ns, target = stored
-    name = _local(name)
-    inside = {"", ".", ".."}.isdisjoint(name.split("/")) and not name.startswith(SCRATCH_PREFIX)
-    require(inside or (may_be_root and not name), f"the name {name!r:.200} is outside the folder")
-    return Entry(
-        name,
-        whole(size, 2**63 - 1),
-        whole(permissions, 0o7777),
-        whole(mtime_ns, 2**92, -(2**92)),
-        _local(target),
-    )
+def read_receipt(path: Path, raw_bytes: int, cost: int) -> Receipt:
+    with reading(path) as container:
+        return container.receipt._replace(raw_bytes=raw_bytes, cost=cost)

@@ -4,12 +4,13 @@ import threading
 import zlib
 from collections.abc import Sequence
 
-from sluice._library import Context, unwritten
+from sluice._library import Buffer, Context, unwritten
 from sluice.folder.archive import MOST_BLOCK_BYTES, inflate, require
 from sluice.folder.modes import LOSSLESS
 from sluice.folder.values import swap_bytes
 
 FRAMES, DEFLATE = "frames", "deflate"
+LENGTH_BYTES = 8  # before the frames
 _SAMPLES, _SAMPLE_BYTES = 4, 8 << 10
 # Deflate is some twenty times slower than the engine, so it must be clearly smaller.
 _DEFLATE_MUST_REACH = 0.8
@@ -35,7 +36,7 @@ class Coder(threading.local):
 
     def encode_values(
         self,
-        data: memoryview,
+        data: Buffer,
         kind: str,
         shape: Sequence[int],
         *,
@@ -62,7 +63,8 @@ class Coder(threading.local):
         if coding == DEFLATE:
             data = memoryview(inflate(stored, size))
         else:
-            require(stored[:8] == size.to_bytes(8, "little"), "a block has the wrong length")
+            length = size.to_bytes(LENGTH_BYTES, "little")
+            require(stored.startswith(length), "a block has the wrong length")
             data = self.room[: self._exact.decompress_into(stored, self.room)]
         require(len(data) == size, "a block has the wrong length")
         if swap:

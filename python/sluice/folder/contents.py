@@ -4,14 +4,9 @@ import os
 import zlib
 from typing import Any, NamedTuple
 
-from sluice.folder.archive import (
-    FIRST_BLOCK,
-    MOST_BLOCK_BYTES,
-    Container,
-    load_entry,
-    require,
-    whole,
-)
+from sluice.errors import DamagedError
+from sluice.folder.archive import FIRST_BLOCK, MOST_BLOCK_BYTES, Container, require
+from sluice.folder.entries import load_entries, require_whole, whole
 from sluice.folder.plan import MOST_ARCHIVE_BYTES, Part
 
 
@@ -43,10 +38,15 @@ class Contents(NamedTuple):
     blocks: list[Block]
 
 
-def _member(entry: list[Any], number: int, parts: int) -> Part:
-    file = load_entry(entry)
-    require(whole(parts, max(file.size, 1), 1) * MOST_ARCHIVE_BYTES >= file.size, "a part is huge")
-    return Part(file, whole(number, parts - 1), parts)
+def _members(stored: list[Any]) -> list[Part]:
+    numbers, counts = [member[1] for member in stored], [member[2] for member in stored]
+    require_whole(numbers, 2**63)
+    require_whole(counts, 2**63, 1)
+    members = list(map(Part, load_entries([member[0] for member in stored]), numbers, counts))
+    for file, number, parts in members:
+        require(number < parts and (parts == 1 or parts <= file.size), "a part does not exist")
+        require(parts * MOST_ARCHIVE_BYTES >= file.size, "a part is huge")
+    return members
 
 
 def _place(stored: list[Any], members: list[Part]) -> Place:
@@ -59,9 +59,9 @@ def _block(stored: dict[str, Any], offset: int, members: list[Part]) -> Block:
     box = _place(stored["box"], members) if "box" in stored else None
     numbers = [] if box else stored["runs"]
     runs = list(zip(numbers[::3], numbers[1::3], numbers[2::3], strict=True))
-    for member, start, length in runs:
-        size = members[whole(member, len(members) - 1)].file.size
-        whole(length, size - whole(start, size))
+    require_whole(numbers, 2**63)
+    inside = (start + length <= members[member].file.size for member, start, length in runs)
+    require(all(inside), "a block reaches beyond a file")
     raw_bytes = whole(stored["size"] if box else sum(numbers[2::3]), MOST_BLOCK_BYTES)
     stored_bytes = whole(stored["bytes"], 2 * MOST_BLOCK_BYTES)
     swap = stored.get("swap", 0)
@@ -70,7 +70,7 @@ def _block(stored: dict[str, Any], offset: int, members: list[Part]) -> Block:
 
 def contents_of(container: Container) -> Contents:
     index = container.index
-    members = [_member(*member[:3]) for member in index["members"]]
+    members = _members(index["members"])
     blocks, offset = [], FIRST_BLOCK
     for stored in index["blocks"]:
         blocks.append(_block(stored, offset, members))
@@ -83,8 +83,8 @@ def contents_of(container: Container) -> Contents:
         for member, _, length in block.runs:
             held[member] += length
     for part, size in zip(members, held, strict=True):
-        if part.parts == 1:
-            require(size == part.file.size, f"it lacks bytes of {part.file.name!r}")
+        if part.parts == 1 and size != part.file.size:
+            raise DamagedError(f"it lacks bytes of {part.file.name!r}")
     return Contents(str(index["cut"]), members, blocks)
 
 

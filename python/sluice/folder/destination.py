@@ -47,6 +47,35 @@ def publish(root: Path, files: Iterable[tuple[Entry, str]]) -> None:
                 os.replace(staged, _last(entry), dst_dir_fd=folder)
 
 
+def write_at(file: int, data: memoryview, offset: int) -> None:
+    while data:
+        written = os.pwrite(file, data, offset)
+        data, offset = data[written:], offset + written
+
+
+def create(root: Path, files: Iterable[tuple[Entry, memoryview]], scratch: Path) -> None:
+    """Writes new files under their names at once. An older file is replaced only by a whole one."""
+    for parent, siblings in groupby(files, lambda file: _parent(file[0])):
+        with opened_folder(root, parent) as folder:
+            for entry, content in siblings:
+                try:
+                    _create(folder, _last(entry), entry, content)
+                except FileExistsError:
+                    staged = f"{scratch.absolute()}/{os.urandom(8).hex()}"
+                    _create(folder, staged, entry, content)
+                    os.replace(staged, _last(entry), dst_dir_fd=folder)
+
+
+def _create(folder: int, name: str, entry: Entry, content: memoryview) -> None:
+    file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder)
+    try:
+        write_at(file, content, 0)
+        os.utime(file, ns=(entry.mtime_ns, entry.mtime_ns))
+        os.fchmod(file, entry.permissions & ~_SET_ID_BITS)
+    finally:
+        os.close(file)
+
+
 def make_folders(root: Path, folders: Iterable[Entry]) -> None:
     for entry in folders:
         with opened_folder(root, entry.name):

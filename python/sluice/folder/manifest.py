@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sluice.folder import archive
-from sluice.folder.archive import Receipt, load_entry, require, store_entry
+from sluice.folder.archive import Receipt, require
+from sluice.folder.entries import load_entries, store_entries, whole
 from sluice.folder.survey import Entry
 
 MANIFEST_NAME = "manifest.sluice"
@@ -20,9 +21,9 @@ class Manifest(NamedTuple):
 def write_manifest(manifest: Manifest, path: Path) -> None:
     index = {
         "archives": manifest.archives,
-        "files": [store_entry(file) for file in manifest.files],
-        "folders": [store_entry(folder) for folder in manifest.folders],
-        "links": [store_entry(link) for link in manifest.links],
+        "files": store_entries(manifest.files),
+        "folders": store_entries(manifest.folders),
+        "links": store_entries(manifest.links),
     }
     with archive.creating(path) as file:
         archive.write_index(file, index)
@@ -30,7 +31,7 @@ def write_manifest(manifest: Manifest, path: Path) -> None:
 
 def _receipt(name: str, *numbers: int) -> Receipt:
     require(Path(name).name == name and name.isprintable(), f"{name!r:.80} names no archive")
-    return Receipt(name, *(archive.whole(number, 2**63) for number in numbers))
+    return Receipt(name, *(whole(number, 2**63) for number in numbers))
 
 
 def read_manifest(path: Path) -> Manifest:
@@ -39,7 +40,7 @@ def read_manifest(path: Path) -> Manifest:
         require(container.block_bytes == 0, "it is no manifest")
         return Manifest(
             [_receipt(*receipt) for receipt in index["archives"]],
-            [load_entry(file) for file in index["files"]],
-            [load_entry(folder, may_be_root=True) for folder in index["folders"]],
-            [load_entry(link) for link in index["links"]],
+            load_entries(index["files"]),
+            load_entries(index["folders"], may_be_root=True),
+            load_entries(index["links"]),
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from sluice._library import MOST_FILLS, Context
+from sluice._library import Context
 from sluice.errors import UsageError
 from sluice.folder.formats import Variable
 
@@ -59,10 +59,12 @@ class Modes:
         return Modes(_clean(default), tuple(parsed), "multilevel" if codec == "auto" else codec)
 
     def of(self, file: str, variable: Variable) -> str:
-        if variable.exact or len(set(variable.fills)) > MOST_FILLS:
+        if variable.exact:
             return LOSSLESS
-        matching = (rule.mode for rule in reversed(self.rules) if rule.matches(file, variable.name))
-        return next(matching, self.default)
+        for rule in reversed(self.rules):
+            if rule.matches(file, variable.name):
+                return rule.mode
+        return self.default
 
 
 def made_absolute(mode: str, spread: float) -> str:

@@ -8,43 +8,25 @@ import time
 from pathlib import Path
 from typing import Any
 
-from sluice.errors import DamagedError, SluiceError, UsageError
+from sluice.errors import DamagedError, SluiceError
 from sluice.folder import archive
 from sluice.folder.contents import contents_of, read_block
 from sluice.folder.faults import explained, quoted, require_outside
-from sluice.folder.formats import find_variables
 from sluice.folder.manifest import MANIFEST_NAME, Manifest, write_manifest
-from sluice.folder.modes import Modes, Rule
+from sluice.folder.modes import Modes
+from sluice.folder.options import add_coding_arguments, parse_size, require_match
 from sluice.folder.packer import Packer
 from sluice.folder.plan import ARCHIVE_BYTES, Group, plan
+from sluice.folder.process import tidy_up_when_terminated, tune_memory
 from sluice.folder.survey import Survey, survey
 from sluice.folder.team import Team, add_team_arguments
-from sluice.folder.workers import Advance, keep_freed_memory, tidy_up_when_terminated
+from sluice.folder.workers import Advance
 
 _SCRATCH = ".sluice-pack"
 _ARCHIVE_NAME = re.compile(r"[0-9a-f]{20}\.sluice")
 _PARTIAL_NAME = re.compile(r"\.([0-9a-f]{20}|manifest)\.sluice\.partial-[0-9a-f]{8}")
 # A small folder still makes several archives, for workers and ranks to share.
 _FEWEST_ARCHIVES, _LEAST_DEFAULT_BYTES = 16, 16 << 20
-
-
-def parse_size(text: str) -> int:
-    found = re.fullmatch(r"\s*(\d+(?:\.\d+)?)\s*([kmg]?)(?:i?b)?\s*", text.lower())
-    if not found:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size, such as 64M or 2G")
-    return int(float(found[1]) * (1 << {"": 0, "k": 10, "m": 20, "g": 30}[found[2]]))
-
-
-def add_coding_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--mode", default="lossless", help="Such as rel:1e-3; by default lossless.")
-    parser.add_argument(
-        "--mode-for",
-        action="append",
-        default=[],
-        metavar="PATTERN=MODE",
-        help="A mode for the variables, files or FILE:VARIABLE that match. The last one wins.",
-    )
-    parser.add_argument("--codec", default="auto", help="By default the smallest, multilevel.")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
-    keep_freed_memory()
+    tune_memory()
     modes = Modes.parse(arguments.mode, arguments.mode_for, arguments.codec)
     team = Team.from_environment(arguments.workers)
     return pack(arguments.source, arguments.out, modes, team, arguments.archive_size)
@@ -106,18 +88,6 @@ def pack(
         "seconds": time.monotonic() - began,
         "skipped": found.skipped,
     }
-
-
-def require_match(rule: Rule, found: Survey) -> None:
-    """A mistyped name would leave its variable to the default mode, which may be coarser."""
-    if any(rule.matches(file.name) for file in found.files):
-        return
-    for file in found.files:
-        with explained("read", found.root / file.name):
-            variables = find_variables(found.root / file.name)
-        if any(rule.matches(file.name, variable.name) for variable in variables):
-            return
-    raise UsageError(f"{rule.pattern!r} matches no file and no floating-point variable")
 
 
 def _listing(out: Path) -> set[str]:
@@ -176,10 +146,7 @@ def _write(found: Survey, out: Path, modes: Modes, team: Team, groups: list[Grou
 
 def _close(found: Survey, out: Path, groups: list[Group]) -> int | None:
     """Returns the size of the packed folder, unless another rank has closed it first."""
-    receipts = []
-    for group in groups:
-        with archive.reading(out / group.name) as container:
-            receipts.append(container.receipt._replace(raw_bytes=group.raw_bytes, cost=group.cost))
+    receipts = [archive.read_receipt(out / each.name, each.raw_bytes, each.cost) for each in groups]
     for name in _listing(out):
         # A manifest that is partial may be another rank's, at this moment.
         if _PARTIAL_NAME.fullmatch(name) and MANIFEST_NAME not in name:

@@ -11,25 +11,24 @@ from typing import TypeVar
 from sluice.folder import archive
 from sluice.folder.archive import MOST_BLOCK_BYTES, MOST_BOX_BYTES, Receipt
 from sluice.folder.blocks import FRAMES, Coder
-from sluice.folder.formats import Variable, bare_array, find_variables
+from sluice.folder.entries import store_entries
+from sluice.folder.formats import Variable, find_variables
 from sluice.folder.formats.chunks import Box, ChunkedFile, boxes
 from sluice.folder.modes import LOSSLESS, Modes, made_absolute
 from sluice.folder.pieces import Piece, cut_array, gaps, pieces_of
 from sluice.folder.plan import Group, Part, digest
 from sluice.folder.ranges import Extremes, shared_spread
+from sluice.folder.small_files import pack_small_files
 from sluice.folder.source import Source
 from sluice.folder.survey import Entry
 from sluice.folder.values import extremes_of, own_fills, swap_bytes
-from sluice.folder.writer import BlockWriter
+from sluice.folder.writer import LEAST_LONE_BYTES, BlockWriter
 
 Share = TypeVar("Share", Piece, Box)
 
-# Smaller lossless variables share a block.
-_LEAST_LONE_BYTES = 16 << 10
 # Shorter records cost more to gather than their values would save, and travel as bytes.
 _LEAST_RECORD_BYTES = 64
 _LEAST_PIECE_BYTES = 1 << 20
-_SMALL_FILE_BYTES = 64 << 10
 _SCAN_BYTES = 1 << 20
 _SCANS_IN_A_SECTION = 64
 
@@ -66,7 +65,7 @@ class _Member:
         """Returns how many bytes of the part are left blank, for HDF5 to write again."""
         variables, span = self._variables(), self.part.span
         between = list(gaps([variable for variable, _ in variables], span))
-        self.blocks.pool(self.source, self.number, between, "bytes")
+        self.blocks.copy_exact(self.source, self.number, between, "bytes")
         chunked = []
         for index, (variable, mode) in enumerate(variables):
             if variable.chunk_shape:
@@ -108,15 +107,15 @@ class _Member:
         if pieces and "rel:" in mode and variable.nbytes > most:
             scans = pieces_of(variable, _SCAN_BYTES)
             mode = made_absolute(mode, self._spread(index, variable, scans, read))
-        swap = {"swap": variable.itemsize} if variable.big_endian else {}
+        swap = variable.itemsize if variable.big_endian else 0
         for piece in pieces:
-            if mode == LOSSLESS and variable.nbytes < _LEAST_LONE_BYTES:
+            if mode == LOSSLESS and variable.nbytes < LEAST_LONE_BYTES:
                 kind = "bytes" if swap else variable.type
-                self.blocks.pool(self.source, self.number, piece.runs(), kind)
+                self.blocks.copy_exact(self.source, self.number, piece.runs(), kind)
             else:
                 stored = self._encode(read(piece), variable, piece.shape, mode)
                 runs = [number for run in piece.runs() for number in (self.number, *run)]
-                self.blocks.add(stored, coding=FRAMES, runs=runs, **swap)
+                self.blocks.add_values(stored, runs, variable.type, swap)
 
     def _pack_chunks(self, chunked: list[tuple[int, Variable, str]]) -> None:
         """The boxes of all variables are dealt out to the parts, in order and evenly by size."""
@@ -184,7 +183,7 @@ class Packer:
     def __init__(
         self, root: Path, modes: Modes, notes: Path | None = None, *, sync: bool = True
     ) -> None:
-        self._root, self._modes, self._notes, self._sync = root, modes, notes, sync
+        self._root, self._modes, self._notes, self._sync = str(root), modes, notes, sync
         self._coder = Coder()
         self._layouts: dict[Entry, _Layout] = {}
 
@@ -193,12 +192,16 @@ class Packer:
     ) -> Receipt:
         """`path` appears once it is whole. `advance` hears of the bytes packed."""
         with archive.creating(path, sync=self._sync) as file:
-            blocks, members = BlockWriter(file, self._coder), []
-            for number, part in enumerate(group.parts):
-                blank = self._pack(number, part, blocks)
-                members.append([archive.store_entry(part.file), part.number, part.parts, blank])
-                advance(len(part.span))
+            blocks, blanks = BlockWriter(file, self._coder), [0] * len(group.parts)
+            for number in pack_small_files(self._root, group.parts, self._modes, blocks, advance):
+                blanks[number] = self._pack(number, group.parts[number], blocks)
+                advance(len(group.parts[number].span))
             blocks.drain()
+            entries = store_entries(part.file for part in group.parts)
+            members = [
+                (entry, part.number, part.parts, blank)
+                for entry, part, blank in zip(entries, group.parts, blanks, strict=True)
+            ]
             index = {"cut": digest(self._modes), "members": members, "blocks": blocks.index}
             checksum = archive.write_index(file, index)
             size = file.tell()
@@ -206,22 +209,5 @@ class Packer:
 
     def _pack(self, number: int, part: Part, blocks: BlockWriter) -> int:
         with Source(self._root, part.file) as source:
-            if part.parts == 1 and self._pack_small_array(number, source, blocks):
-                return 0
             layout = self._layouts.setdefault(part.file, _Layout()) if part.parts > 1 else _Layout()
             return _Member(number, part, source, layout, blocks, self._modes, self._notes).pack()
-
-    def _pack_small_array(self, number: int, source: Source, blocks: BlockWriter) -> bool:
-        """A short cut to the same block: laying a small file out takes longer than coding it."""
-        name, size = source.entry.name, source.entry.size
-        if not 0 < size <= _SMALL_FILE_BYTES:
-            return False
-        data = source.read([(0, size)], self._coder.room)
-        variable = bare_array(name.rpartition("/")[2], data)
-        if not variable or (mode := self._modes.of(name, variable)) == LOSSLESS:
-            return False
-        stored = self._coder.encode_values(
-            data, variable.type, variable.shape, mode=mode, codec=self._modes.codec, fills=()
-        )
-        blocks.add(stored, coding=FRAMES, runs=[number, 0, size])
-        return True

@@ -1,5 +1,6 @@
 """Which files, or parts of them, go into which archive. Only names and sizes count."""
 
+import functools
 import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ class Part(NamedTuple):
         return range(size * self.number // self.parts, size * (self.number + 1) // self.parts)
 
 
+def bytes_in(parts: Iterable[Part]) -> int:
+    return sum(part.file.size if part.parts == 1 else len(part.span) for part in parts)
+
+
 @dataclass(frozen=True)
 class Group:
     """What one archive holds. `name`, its file name, is a digest of that."""
@@ -35,9 +40,9 @@ class Group:
     name: str
     parts: tuple[Part, ...]
 
-    @property
+    @functools.cached_property
     def raw_bytes(self) -> int:
-        return sum(len(part.span) for part in self.parts)
+        return bytes_in(self.parts)
 
     @property
     def cost(self) -> int:
@@ -58,6 +63,11 @@ def plan(
 
     A larger file is cut into parts, with an archive each. `salt` goes into the archives' names.
     """
+    groups = grouped(files, archive_bytes, archive_files)
+    return [Group(f"{digest(salt, parts)}.sluice", tuple(parts)) for parts in groups]
+
+
+def grouped(files: Iterable[Entry], archive_bytes: int, archive_files: int) -> list[list[Part]]:
     if not 0 < archive_bytes <= MOST_ARCHIVE_BYTES:
         raise UsageError("the size of an archive must be from 1 byte to 64 GiB")
     groups: list[list[Part]] = []
@@ -73,4 +83,4 @@ def plan(
             groups.append(current)
         current.append(Part(file))
         held += file.size
-    return [Group(f"{digest(salt, parts)}.sluice", tuple(parts)) for parts in groups]
+    return groups

@@ -1,8 +1,8 @@
 """The range of a variable that is coded in pieces, perhaps by several processes."""
 
 import contextlib
+import os
 import random
-import secrets
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -31,7 +31,7 @@ def _noted(scan: Callable[[], Extremes], path: Path) -> Extremes:
         low, high = _NOTE.unpack(path.read_bytes())
         return low, high
     found = scan()
-    partial = path.with_name(secrets.token_hex(8))
+    partial = path.with_name(os.urandom(8).hex())
     partial.write_bytes(_NOTE.pack(*found))
     partial.replace(path)
     return found

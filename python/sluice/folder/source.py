@@ -9,9 +9,12 @@ from sluice.folder.faults import quoted
 from sluice.folder.pieces import Run
 from sluice.folder.survey import Entry
 
+# Should a pipe have taken the file's place, opening it must not wait.
+_READ = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+
 
 class Source:
-    def __init__(self, root: Path, entry: Entry) -> None:
+    def __init__(self, root: str, entry: Entry) -> None:
         self.entry = entry
         self._location = f"{root}/{entry.name}"
 
@@ -21,8 +24,7 @@ class Source:
 
     def __enter__(self) -> "Source":
         try:
-            # Should a pipe have taken the file's place, opening it must not wait.
-            self._file = os.open(self._location, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+            self._file = os.open(self._location, _READ)
         except OSError as error:
             raise self.unreadable(error) from error
         if self._has_changed():
@@ -50,6 +52,23 @@ class Source:
                     raise self._changed()
                 at, offset = at + got, offset + got
         return room[:at]
+
+    def content(self) -> bytes:
+        """All of a small file, in the fewest calls. It needs no `with`."""
+        try:
+            self._file = os.open(self._location, _READ)
+            try:
+                content, size = b"", self.entry.size
+                while len(content) < size and (more := os.read(self._file, size - len(content))):
+                    content += more
+                changed = self._has_changed()
+            finally:
+                os.close(self._file)
+        except OSError as error:
+            raise self.unreadable(error) from error
+        if changed or len(content) != size:
+            raise self._changed()
+        return content
 
     def unreadable(self, error: OSError) -> SluiceError:
         return SluiceError(f"cannot read {quoted(self.path)}: {error.strerror or error}")

@@ -11,10 +11,11 @@ from sluice.folder.archive import Receipt
 from sluice.folder.faults import explained, quoted, require_outside
 from sluice.folder.manifest import MANIFEST_NAME, Manifest, read_manifest
 from sluice.folder.plan import digest
+from sluice.folder.process import tidy_up_when_terminated, tune_memory
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
 from sluice.folder.team import Team, add_team_arguments
 from sluice.folder.unpacker import Unpacker
-from sluice.folder.workers import Advance, keep_freed_memory, tidy_up_when_terminated
+from sluice.folder.workers import Advance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
-    keep_freed_memory()
+    tune_memory()
     return unpack(arguments.out, arguments.folder, Team.from_environment(arguments.workers))
 
 

@@ -3,10 +3,10 @@
 import contextlib
 import ctypes
 import os
-import secrets
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from sluice.errors import DamagedError, SluiceError
@@ -16,28 +16,38 @@ from sluice.folder.blocks import Coder
 from sluice.folder.contents import Block, Contents, contents_of, read_block
 from sluice.folder.datasets import restore_boxes
 from sluice.folder.faults import explained, quoted
-from sluice.folder.plan import Part, digest
+from sluice.folder.plan import ARCHIVE_FILES, Part, bytes_in, digest
 from sluice.folder.survey import SCRATCH_PREFIX, Entry
 
 _WRITE = os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW
 _MOST_SINGLE_SYNCS = 16
 _LEAST_WRITE_BACK_BYTES = 1 << 20
+_MOST_HELD_FILE_BYTES = 32 << 10
 
 
-def _scatter(data: memoryview, block: Block, paths: Sequence[str], write_back: bool) -> None:
-    at = 0
-    for member, runs in groupby(block.runs, lambda run: run[0]):
-        file = os.open(paths[member], _WRITE, 0o600)
-        try:
-            for _, offset, length in runs:
-                end = at + length
-                while at < end:
-                    written = os.pwrite(file, data[at:end], offset)
-                    at, offset = at + written, offset + written
-            if write_back:  # the disk then works while the next block is decoded
-                os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
-        finally:
-            os.close(file)
+class _Targets:
+    """Where the members of an archive grow: small ones perhaps in memory, the rest in files."""
+
+    def __init__(self, paths: dict[int, str], held: dict[int, memoryview]) -> None:
+        self.paths, self.held = paths, held
+
+    def scatter(self, data: memoryview, block: Block, write_back: bool) -> None:
+        at = 0
+        for member, runs in groupby(block.runs, itemgetter(0)):
+            if member in self.held:
+                for _, offset, length in runs:
+                    self.held[member][offset : offset + length] = data[at : at + length]
+                    at += length
+                continue
+            file = os.open(self.paths[member], _WRITE, 0o600)
+            try:
+                for _, offset, length in runs:
+                    destination.write_at(file, data[at : at + length], offset)
+                    at += length
+                if write_back:  # the disk then works while the next block is decoded
+                    os.posix_fadvise(file, 0, 0, os.POSIX_FADV_DONTNEED)
+            finally:
+                os.close(file)
 
 
 def _sync(paths: Sequence[str]) -> None:
@@ -59,10 +69,16 @@ class Unpacker:
 
     A file of the same name is replaced, unless `resume` takes it for one that is done. With `sync`,
     files are on disk before they get their names, so that even a crash leaves none partial.
+
+    `staging` is for a `root` that nobody uses until every archive has been unpacked to its end.
+    Small files are then written under their names, which takes half the time.
     """
 
-    def __init__(self, root: Path, *, sync: bool = False, resume: bool = False) -> None:
+    def __init__(
+        self, root: Path, *, sync: bool = False, resume: bool = False, staging: bool = False
+    ) -> None:
         self.root, self._sync, self._resume = root, sync, resume
+        self._in_place = staging and not sync and not resume
         self.scratch = root / SCRATCH_PREFIX
         self._coder = Coder()
 
@@ -85,7 +101,7 @@ class Unpacker:
                 require(receipt[1:3] == container.receipt[1:3], "it is not the one that was packed")
             contents = contents_of(container)
             if self._resume and all(self._is_done(part, contents) for part in contents.members):
-                advance(sum(len(part.span) for part in contents.members))
+                advance(bytes_in(contents.members))
                 return []
             self.begin()
             with explained(f"unpack {quoted(path)} into", self.root):
@@ -97,7 +113,7 @@ class Unpacker:
         folders = list(folders)
         destination.make_folders(self.root, folders)
         destination.make_links(self.root, links)
-        claimed = self.scratch.with_name(f"{SCRATCH_PREFIX}-{secrets.token_hex(4)}")
+        claimed = self.scratch.with_name(f"{SCRATCH_PREFIX}-{os.urandom(4).hex()}")
         try:
             self.scratch.rename(claimed)
         except FileNotFoundError:
@@ -119,7 +135,7 @@ class Unpacker:
         return part.number > 0 and (self._shared_folder(part, contents) / str(part.number)).exists()
 
     def _require_room(self, contents: Contents) -> None:
-        need = sum(len(part.span) for part in contents.members)
+        need = bytes_in(contents.members)
         disk = os.statvfs(self.scratch)
         free = disk.f_bfree * disk.f_frsize
         if disk.f_blocks and need > free:
@@ -128,54 +144,71 @@ class Unpacker:
     def _unpack(
         self, container: Container, contents: Contents, advance: Callable[[int], None]
     ) -> list[Entry]:
-        own = self.scratch / secrets.token_hex(8)
-        own.mkdir()
+        boxes: dict[int, list[Block]] = {}
+        for block in contents.blocks:
+            if block.box:
+                boxes.setdefault(block.box.member, []).append(block)
+        own = self.scratch / os.urandom(8).hex()
         try:
-            paths = self._write_bytes(container, contents, own, advance)
-            boxes: dict[int, list[Block]] = {}
-            for block in contents.blocks:
-                if block.box:
-                    boxes.setdefault(block.box.member, []).append(block)
+            targets = self._targets(contents, boxes.keys(), own)
+            self._write_bytes(container, contents, targets, advance)
             ready = []
-            for member, part in enumerate(contents.members):
+            for member, path in targets.paths.items():
+                part = contents.members[member]
                 if part.parts == 1:
                     if member in boxes:
-                        self._restore(container, boxes[member], part.file, Path(paths[member]))
-                    ready.append((part.file, paths[member]))
+                        self._restore(container, boxes[member], part.file, Path(path))
+                    ready.append((part.file, path))
                 else:
-                    self._flush([paths[member]])
+                    self._flush([path])
                     claimed = own / str(member)
                     if self._claim(container, contents, part, boxes.get(member, []), claimed):
                         ready.append((part.file, self._complete(part.file, claimed)))
             self._flush([path for _, path in ready])
             destination.publish(self.root, ready)
-            return [file for file, _ in ready]
+            held = [(contents.members[member].file, data) for member, data in targets.held.items()]
+            destination.create(self.root, held, self.scratch)
+            return [file for file, _ in (*ready, *held)]
         finally:
             shutil.rmtree(own, ignore_errors=True)
+
+    def _targets(self, contents: Contents, boxed: Set[int], own: Path) -> _Targets:
+        targets, prefix = _Targets({}, {}), str(own)
+        may_hold = self._in_place and len(contents.members) <= ARCHIVE_FILES
+        for member, part in enumerate(contents.members):
+            size = part.file.size
+            if part.parts > 1:
+                self._shared_folder(part, contents).mkdir(exist_ok=True)
+                targets.paths[member] = f"{self._shared_folder(part, contents)}/data"
+            elif may_hold and size <= _MOST_HELD_FILE_BYTES and member not in boxed:
+                targets.held[member] = memoryview(bytearray(size))
+            else:
+                targets.paths[member] = f"{prefix}/{member}"
+        if targets.paths:
+            own.mkdir()
+        for member, path in targets.paths.items():
+            if contents.members[member].parts > 1 or not contents.members[member].file.size:
+                os.close(os.open(path, _WRITE, 0o600))
+        return targets
 
     def _flush(self, paths: Sequence[str]) -> None:
         if self._sync:
             _sync(paths)
 
     def _write_bytes(
-        self, container: Container, contents: Contents, own: Path, advance: Callable[[int], None]
-    ) -> list[str]:
-        """Returns where each member grows."""
-        paths = [f"{own}/{member}" for member in range(len(contents.members))]
-        for member, part in enumerate(contents.members):
-            if part.parts > 1:
-                self._shared_folder(part, contents).mkdir(exist_ok=True)
-                paths[member] = f"{self._shared_folder(part, contents)}/data"
-            if part.parts > 1 or not part.file.size:
-                os.close(os.open(paths[member], _WRITE, 0o600))
+        self,
+        container: Container,
+        contents: Contents,
+        targets: _Targets,
+        advance: Callable[[int], None],
+    ) -> None:
         for block in contents.blocks:
             if block.box is None:
                 stored = read_block(container, block)
                 data = self._coder.decode(block.coding, stored, block.raw_bytes, block.swap)
                 large = len(data) >= _LEAST_WRITE_BACK_BYTES * len(block.runs)
-                _scatter(data, block, paths, write_back=self._sync and large)
+                targets.scatter(data, block, write_back=self._sync and large)
                 advance(len(data))
-        return paths
 
     def _restore(self, container: Container, boxes: list[Block], file: Entry, path: Path) -> None:
         if path.stat().st_size < file.size:  # it ends in a blank

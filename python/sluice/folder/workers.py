@@ -1,9 +1,7 @@
 """Runs tasks in forked processes. Threads would take turns on small files, and inside HDF5."""
 
-import ctypes
 import multiprocessing
 import os
-import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +14,6 @@ Item = TypeVar("Item")
 Advance = Callable[[int], None]
 
 _REDRAW_SECONDS = 0.2
-_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # of glibc's mallopt
 
 
 class _StoppedError(Exception):
@@ -128,17 +125,3 @@ def _raise_failure(outcome: Connection) -> None:
         raise SluiceError("a worker died; if memory is short, use fewer --workers") from None
     if failure is not None:
         raise failure
-
-
-def keep_freed_memory() -> None:
-    """Affects the whole process. Fresh pages for each block would cost a fifth more time."""
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(_M_MMAP_MAX, 0)
-    mallopt(_M_TRIM_THRESHOLD, 256 << 20)
-
-
-def tidy_up_when_terminated() -> None:
-    """Lets the signals of a batch system or a closed terminal unwind as Ctrl-C does."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)

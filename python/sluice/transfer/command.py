@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from sluice.errors import UsageError
-from sluice.folder.pack import add_coding_arguments, parse_size
-from sluice.folder.workers import tidy_up_when_terminated
+from sluice.folder.options import add_coding_arguments, parse_size
+from sluice.folder.process import tidy_up_when_terminated, tune_memory
 from sluice.transfer import routes
 from sluice.transfer.progress import size_in_words
 from sluice.transfer.transfer import STAGING_BYTES, Request, default_staging, transfer
@@ -47,6 +47,7 @@ def run(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.staging_size < _LEAST_STAGING_BYTES:
         raise UsageError("--staging-size must be at least 1M")
     tidy_up_when_terminated()
+    tune_memory()
     mover = routes.open_mover(arguments.destination, arguments)
     try:
         packer = routes.pack_launcher(arguments)

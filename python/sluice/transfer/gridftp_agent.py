@@ -25,7 +25,9 @@ _USUAL_MODE = 0o644
 
 def carries(server: str, name: str) -> bool:
     """Globus's server silently drops other bytes from commands, unless GSI wraps them."""
-    return not re.search(r"[\r\n]" if server.startswith("gsiftp") else r"[^ -~]", name)
+    if server.startswith("gsiftp"):
+        return "\r" not in name and "\n" not in name
+    return name.isascii() and name.isprintable()
 
 
 def say(line: str) -> None:
@@ -149,7 +151,3 @@ def main() -> None:
             say(json.dumps({"result": getattr(agent, operation)(*arguments)}))
     except (FtpError, OSError) as error:
         say(json.dumps({"error": f"cannot {action}: {error}"}))
-
-
-if __name__ == "__main__":
-    main()

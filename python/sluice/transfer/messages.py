@@ -3,33 +3,34 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 
 from sluice.folder import Manifest, Part, Survey
-from sluice.folder.archive import creating, load_entry, reading, store_entry, write_index
+from sluice.folder.archive import creating, reading, write_index
+from sluice.folder.entries import load_entries, store_entries
 from sluice.folder.faults import explained
 
 
-def write_order(path: Path, parts: Iterable[Part]) -> None:
-    members = [[store_entry(part.file), part.number, part.parts] for part in parts]
+def write_order(path: Path, parts: Sequence[Part]) -> None:
+    files, numbers, counts = zip(*parts, strict=True)
     draft = path.with_name(f".{path.name}")
     with explained("write", path):
-        draft.write_text(json.dumps(members))
+        draft.write_text(json.dumps([store_entries(files), numbers, counts]))
         draft.rename(path)
 
 
 def read_order(path: Path) -> tuple[Part, ...]:
-    members = json.loads(path.read_bytes())
-    return tuple(Part(load_entry(entry), number, parts) for entry, number, parts in members)
+    files, numbers, counts = json.loads(path.read_bytes())
+    return tuple(map(Part, load_entries(files), numbers, counts))
 
 
 def write_contents(path: Path, found: Survey, plain: set[str]) -> None:
     """`plain` names the files that travel as they are."""
     index = {
-        "files": [store_entry(file) for file in found.files],
-        "folders": [store_entry(folder) for folder in found.folders],
-        "links": [store_entry(link) for link in found.links],
+        "files": store_entries(found.files),
+        "folders": store_entries(found.folders),
+        "links": store_entries(found.links),
         "plain": [number for number, file in enumerate(found.files) if file.name in plain],
     }
     with creating(path, sync=False) as file:
@@ -39,8 +40,8 @@ def write_contents(path: Path, found: Survey, plain: set[str]) -> None:
 def read_contents(path: Path) -> tuple[Manifest, set[str]]:
     with reading(path) as container:
         index = container.index
-        files = [load_entry(file) for file in index["files"]]
-        folders = [load_entry(folder, may_be_root=True) for folder in index["folders"]]
-        links = [load_entry(link) for link in index["links"]]
+        files = load_entries(index["files"])
+        folders = load_entries(index["folders"], may_be_root=True)
+        links = load_entries(index["links"])
         plain = {files[number].name for number in index["plain"]}
         return Manifest([], files, folders, links), plain

@@ -67,6 +67,10 @@ class Mover(ABC):
     def remove(self, names: Sequence[str]) -> None:
         """Removes files, and folders with all that they hold. An absent name is no error."""
 
+    def prepare(self) -> None:
+        """Begins what the first calls would wait for, and changes nothing at the destination."""
+        return
+
     def carries(self, name: str) -> bool:
         """Whether the other methods take this name. A file that has another travels packed."""
         return True

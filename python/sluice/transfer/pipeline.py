@@ -10,6 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from sluice.folder import Entry, Survey
+from sluice.folder.plan import bytes_in
 from sluice.transfer.journal import Delivery, Journal
 from sluice.transfer.layout import ARCHIVE, CONTENTS, PARTIAL, is_task, join, mark
 from sluice.transfer.messages import write_contents
@@ -142,7 +143,7 @@ class Pipeline:
         self._journal.lost(useless, (file.name for file in files))
         if there.queued or not self._unpacking:  # otherwise they are the worker's
             there.mover.remove([join(there.inbox, name) for name in useless])
-        unsent = sum(len(part.span) for part in left.parts)
+        unsent = bytes_in(left.parts)
         self.tally.resumed_bytes -= sum(file.size for file in files) - unsent
         left.parts, left.waiting = [], set()
         self.sentinel.add(files)
@@ -237,7 +238,7 @@ class Pipeline:
     def _count_archive(self, delivery: Delivery) -> None:
         self.tally.archives += 1
         self.tally.archive_bytes += delivery.receipt.stored_bytes
-        self.tally.packed_bytes += sum(len(part.span) for part in delivery.parts)
+        self.tally.packed_bytes += bytes_in(delivery.parts)
         self.tally.packed_files.update(part.file.name for part in delivery.parts)
         self._spool.release(delivery)
         if self._unpacking:

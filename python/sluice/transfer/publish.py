@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 from pathlib import Path
 
 from sluice.errors import DamagedError
@@ -46,11 +47,16 @@ def merge(mover: Mover, tree: str, folder: str = "") -> None:
 def publish_here(root: Path, tree: str, contents: Manifest, plain: set[str]) -> None:
     """Merges, with what only a process at the destination can do: links, permissions, times."""
     with explained("finish", root):
-        missing = [
-            file.name
-            for file in contents.files
-            if not _settle(file, f"{root}/{tree}", str(root), file.name in plain)
-        ]
+        staged_in, published_in = f"{root}/{tree}", str(root)
+        staged = _sift(staged_in, contents)
+        missing = []
+        for file in contents.files:
+            if file.name in plain:
+                there = _settle(file, staged_in if file.name in staged else published_in)
+            else:
+                there = file.name in staged or _was_published(file, published_in)
+            if not there:
+                missing.append(file.name)
     if missing:
         raise IncompleteError(missing)
     folders = [folder for folder in contents.folders if folder.name]
@@ -60,19 +66,50 @@ def publish_here(root: Path, tree: str, contents: Manifest, plain: set[str]) -> 
     destination.close_folders(root, folders)
 
 
-def _settle(file: Entry, tree: str, root: str, plain: bool) -> bool:
-    """Whether the file is there; one that travelled as it is gets its permissions and time."""
-    for folder in (tree, root):
+def _sift(tree: str, contents: Manifest) -> set[str]:
+    """Returns the files in `tree`, after removing what the source has lost since it was sent.
+
+    Resuming does that too, but not for names that the mover cannot carry.
+    """
+    files = {file.name for file in contents.files}
+    folders = {folder.name for folder in contents.folders}
+    found, waiting = set(), [""]
+    while waiting:
+        prefix = waiting.pop()
+        for child in list(os.scandir(f"{tree}/{prefix}")):
+            name = prefix + child.name
+            if not child.is_dir(follow_symlinks=False):
+                if name in files:
+                    found.add(name)
+                else:
+                    Path(child.path).unlink()
+            elif name in folders:
+                waiting.append(name + "/")
+            else:
+                shutil.rmtree(child.path)
+    return found
+
+
+def _status(file: Entry, folder: str) -> os.stat_result | None:
+    try:
+        return os.lstat(f"{folder}/{file.name}")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def _was_published(file: Entry, root: str) -> bool:
+    """By a run that was cut short. The time tells it from an older file of that name."""
+    status = _status(file, root)
+    return status is not None and abs(status.st_mtime_ns - file.mtime_ns) <= _SAME_TIME_NS
+
+
+def _settle(file: Entry, folder: str) -> bool:
+    """Whether a file that travelled as it is is there. It gets its permissions and time."""
+    status = _status(file, folder)
+    if status is None or status.st_size != file.size:
+        return False
+    if status.st_mtime_ns != file.mtime_ns:
         path = f"{folder}/{file.name}"
-        try:
-            status = os.lstat(path)
-        except (FileNotFoundError, NotADirectoryError):
-            continue
-        if not plain:
-            # Under its final name, it could be an older file's namesake.
-            return folder == tree or abs(status.st_mtime_ns - file.mtime_ns) <= _SAME_TIME_NS
-        if status.st_size == file.size and status.st_mtime_ns != file.mtime_ns:
-            os.utime(path, ns=(file.mtime_ns, file.mtime_ns))
-            os.chmod(path, file.permissions & 0o777)  # noqa: PTH101 (a Path for each file is slow)
-        return status.st_size == file.size
-    return False
+        os.utime(path, ns=(file.mtime_ns, file.mtime_ns))
+        os.chmod(path, file.permissions & 0o777)  # noqa: PTH101 (a Path for each file is slow)
+    return True

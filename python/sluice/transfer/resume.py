@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from sluice.folder import Entry, Part, Survey
+from sluice.folder.plan import bytes_in
 from sluice.transfer.journal import Journal, State
 from sluice.transfer.layout import INBOX, PARTIAL, TREE, WORK, join
 from sluice.transfer.mover import Mover
@@ -25,7 +26,7 @@ class Remainder:
 
     @property
     def raw_bytes(self) -> int:
-        return sum(file.size for file in self.files) + sum(len(part.span) for part in self.parts)
+        return sum(file.size for file in self.files) + bytes_in(self.parts)
 
 
 def start_afresh(journal: Journal, found: Survey, terms: str) -> Remainder:
@@ -96,7 +97,6 @@ def _vanished(state: State, mover: Mover, waiting: set[str]) -> set[str]:
     )
     counted = (name for (name, parts), count in unpacked.items() if count == parts)
     whole = filter(mover.carries, counted)
-    counted = (name for name in whole if mover.carries(name))
     cut_short = {name for name in state.plain if size_there(name) != state.files[name].size}
     return cut_short | {name for name in whole if size_there(name) is None}
 

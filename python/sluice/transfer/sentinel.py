@@ -6,6 +6,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from sluice.errors import SluiceError
 from sluice.folder import Entry, Survey
@@ -44,10 +45,10 @@ class Sentinel:
         self._making = threading.Lock()
 
     def add(self, files: Iterable[Entry]) -> None:
-        carries = self._there.mover.carries
-        by_size = sorted((*self.waiting, *files), key=lambda file: file.size)
-        self.waiting = deque(file for file in by_size if carries(file.name))
-        self.held_back += (file for file in by_size if not carries(file.name))
+        carries, waiting = self._there.mover.carries, list(self.waiting)
+        for file in files:
+            (waiting if carries(file.name) else self.held_back).append(file)
+        self.waiting = deque(sorted(waiting, key=attrgetter("size")))
         self._left = sum(map(_cost, self.waiting))
 
     def is_due(self, *, link_idle: bool) -> bool:

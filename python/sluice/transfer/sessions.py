@@ -140,6 +140,11 @@ class SessionMover(Mover):
     def _put(self, shipment: Shipment) -> Iterator[bytes]:
         """The request that sends one file."""
 
+    def prepare(self) -> None:
+        with self._lock:
+            while len(self._idle) < self.streams:
+                self._idle[self._open_session()] = time.monotonic()
+
     def send(self, shipments: Sequence[Shipment], arrived: Callable[[Shipment], None]) -> None:
         chunks = (chunk for shipment in shipments for chunk in self._put(shipment))
         with self._session() as session:

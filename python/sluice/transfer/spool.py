@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from sluice.folder import Entry, Group, Part, plan
-from sluice.folder.archive import reading
+from sluice.folder import Entry, Group, Part
+from sluice.folder.archive import read_receipt
+from sluice.folder.plan import grouped
 from sluice.transfer.journal import Delivery
 from sluice.transfer.layout import ARCHIVE, ORDER
 from sluice.transfer.messages import write_order
@@ -38,7 +39,7 @@ def _tapered(parts: tuple[Part, ...]) -> list[tuple[Part, ...]]:
 
 def schedule(files: Sequence[Entry], size: int) -> list[tuple[Part, ...]]:
     """What each archive holds, in the order of packing."""
-    groups = [group.parts for group in plan(files, size, _ARCHIVE_FILES)]
+    groups = list(map(tuple, grouped(files, size, _ARCHIVE_FILES)))
     if len(groups) < 3:
         return groups
     last = [run[::-1] for run in reversed(_tapered(groups[-1][::-1]))]
@@ -67,8 +68,7 @@ class Spool:
     def advance(self) -> None:
         for name in sorted(self._ordered.keys() & self._here.listing.keys()):
             group = self._ordered.pop(name)
-            with reading(self.folder / name) as container:
-                receipt = container.receipt._replace(raw_bytes=group.raw_bytes, cost=group.cost)
+            receipt = read_receipt(self.folder / name, group.raw_bytes, group.cost)
             self.packed.append(Delivery(receipt, group.parts))
             self._held += receipt.stored_bytes - group.raw_bytes
         while self._planned and self._fits(self._planned[0]):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import shutil
 import socket
 import threading
@@ -17,7 +16,7 @@ from typing import Any
 from sluice.errors import UsageError
 from sluice.folder import MANIFEST_NAME, Manifest, Modes, Survey, survey, write_manifest
 from sluice.folder.faults import quoted
-from sluice.folder.pack import require_match
+from sluice.folder.options import require_match
 from sluice.folder.plan import digest
 from sluice.transfer.journal import Delivery, Journal
 from sluice.transfer.launcher import Launcher
@@ -80,6 +79,7 @@ class _Transfer:
         self._request, self._stack, self._mover = request, stack, request.mover
         self._unpacking = request.unpacker is not None
         modes = Modes.parse(request.mode, request.rules, request.codec)
+        self._mover.prepare()
         self._found = survey(request.source.resolve())
         for rule in modes.rules:
             require_match(rule, self._found)
@@ -89,7 +89,7 @@ class _Transfer:
 
         self._journal = Journal(self._staging.with_suffix(".journal"), self._mover.location)
         stack.callback(self._journal.close)
-        owner, run = digest(socket.gethostname(), str(self._staging)), secrets.token_hex(4)
+        owner, run = digest(socket.gethostname(), str(self._staging)), os.urandom(4).hex()
         self._changed = threading.Event()
         self._here = Site(LocalMover(self._staging), owner, run, self._changed)
         self._there = Site(self._mover, owner, run, self._changed)

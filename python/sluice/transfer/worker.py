@@ -6,10 +6,8 @@ Arguments: pack|unpack ROOT ID RUN, and for packing SOURCE MODE CODEC [PATTERN=M
 from __future__ import annotations
 
 import contextlib
-import gc
 import json
 import os
-import secrets
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -19,7 +17,7 @@ from pathlib import Path
 
 from sluice.errors import DamagedError, SluiceError
 from sluice.folder import Group, Modes, Packer, Unpacker
-from sluice.folder.workers import keep_freed_memory
+from sluice.folder.process import tune_memory
 from sluice.transfer import layout
 from sluice.transfer.layout import ARCHIVE, CONTENTS, INBOX, LEASE, ORDER, TREE, WORK, join, mark
 from sluice.transfer.messages import read_contents, read_order
@@ -28,7 +26,6 @@ from sluice.transfer.publish import IncompleteError, publish_here
 _POLL_SECONDS = 0.01
 _IDLE_POLL_SECONDS = 0.5
 _MOST_CORES = 16
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _RANKS_HERE = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
 
 
@@ -46,7 +43,7 @@ class Worker(ABC):
         self.root, self.run = root, run
         self.base = join(WORK, identity)
         self.inbox = root / self.base / INBOX
-        self._name = secrets.token_hex(4)
+        self._name = os.urandom(4).hex()
         self._sign: Path | None = None
         self._beaten = 0.0
         self._lease: set[str] = set()
@@ -154,7 +151,7 @@ class PackWorker(Worker):
 class UnpackWorker(Worker):
     def __init__(self, root: Path, identity: str, run: str):
         super().__init__(root, identity, run)
-        self._unpacker = Unpacker(root / self.base / TREE)
+        self._unpacker = Unpacker(root / self.base / TREE, staging=True)
 
     def tasks(self, names: set[str]) -> Iterator[str]:
         yield from self._archives(names)
@@ -191,12 +188,10 @@ def main(arguments: Sequence[str], threads: int | None = None) -> int:
 
 def _main_in_processes(arguments: Sequence[str]) -> int:
     """One for each core, since threads would take turns on small files and inside HDF5."""
-    keep_freed_memory()
-    gc.freeze()  # or each child's collector copies every page of the modules
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    tune_memory()
     for _ in range(cores := _cores()):
         if os.fork() == 0:
-            sys.exit(main(arguments, threads=1))
+            os._exit(main(arguments, threads=1))  # the transfer waits for this end
     for _ in range(cores):
         status = os.waitstatus_to_exitcode(os.wait()[1])
         if status < 0:

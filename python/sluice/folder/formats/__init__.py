@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +9,7 @@ from typing import BinaryIO
 from sluice.folder.formats import hdf5, netcdf, npy, raw
 from sluice.folder.formats.variable import MalformedError, Variable
 
-__all__ = ["Variable", "bare_array", "find_variables"]
+__all__ = ["Variable", "find_variables", "may_hold_several", "only_variable"]
 
 _COMPRESSED = b"\x89SLUICE\x1a"  # docs/file-format.md
 
@@ -29,12 +28,22 @@ def find_variables(path: Path) -> list[Variable]:
     return found if _lie_apart(found, size) else []
 
 
-def bare_array(name: str, content: memoryview) -> Variable | None:
-    """The array of a file that holds nothing else. Far quicker than `find_variables`."""
-    with suppress(MalformedError):
-        if _reader(BytesIO(content), len(content)) is raw.variables:
-            return raw.variable(name, len(content))
-    return None
+def may_hold_several(content: bytes) -> bool:
+    """Whether a file may be netCDF or HDF5."""
+    return content.startswith(netcdf.SIGNATURES) or hdf5.SIGNATURE in content
+
+
+def only_variable(name: str, content: bytes) -> Variable | None:
+    """What `find_variables` gives for any other file, but far quicker."""
+    if content.startswith(_COMPRESSED, 8):
+        return None
+    try:
+        if not content.startswith(npy.SIGNATURE):
+            return raw.variable(name, len(content)) if content else None
+        found = npy.variable(name, BytesIO(content))
+    except MalformedError:
+        return None
+    return found if found and 0 < found.nbytes <= len(content) - found.offset else None
 
 
 def _reader(file: BinaryIO, size: int) -> Callable[[Path, BinaryIO, int], list[Variable]]:

@@ -3,7 +3,6 @@
 import math
 import struct
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from sluice._library import MOST_FILLS
 from sluice.folder.formats.variable import Variable
@@ -37,7 +36,7 @@ def annotated(variable: Variable, attributes: Attributes, coordinates: set[str])
         or any(attributes.get(key) in words for key, words in _TELLING.items())
         or len(fills) > MOST_FILLS
     )
-    return replace(variable, fills=fills[:MOST_FILLS], exact=variable.exact or exact)
+    return variable._replace(fills=fills[:MOST_FILLS], exact=variable.exact or exact)
 
 
 def _numbers(attribute: str | tuple[float, ...]) -> tuple[float, ...]:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-from sluice.folder.formats.variable import MOST_DIMENSIONS, MalformedError, Variable, width_of
+from sluice.folder.formats.variable import MOST_DIMENSIONS, WIDTHS, MalformedError, Variable
 
 _TYPES = {
     ".f16": "f16",
@@ -32,10 +32,10 @@ def variable(file_name: str, size: int) -> Variable | None:
     kind = _TYPES.get(dot + extension.lower())
     if kind is None or not name:
         return None
-    count, rest = divmod(size, width_of(kind))
+    count, rest = divmod(size, WIDTHS[kind])
     if rest:
         raise MalformedError
-    for found in list(_SHAPE.finditer(name))[-1:]:
+    for found in list(_SHAPE.finditer(name))[-1:] if "x" in name.lower() else ():
         shape = tuple(map(int, found[1].lower().split("x")))
         name = name[: found.start()] + name[found.end() :] or name
         if math.prod(shape) == count and len(shape) <= MOST_DIMENSIONS:

@@ -1,21 +1,17 @@
 """What a format tells the packer."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 MOST_DIMENSIONS = 64
-
-
-def width_of(kind: str) -> int:
-    return int(kind[-2:]) // 8
+WIDTHS = {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}
 
 
 class MalformedError(Exception):
     """The file is not what its name or signature says, so it travels byte for byte."""
 
 
-@dataclass(frozen=True)
-class Variable:
+class Variable(NamedTuple):
     """An array of floating-point numbers in a file.
 
     Its values lie, in C order, in one of three ways: in one run from `offset`; in `shape[0]` runs
@@ -35,11 +31,11 @@ class Variable:
 
     @property
     def itemsize(self) -> int:
-        return width_of(self.type)
+        return WIDTHS[self.type]
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.itemsize
+        return math.prod(self.shape) * WIDTHS[self.type]
 
     def extents(self) -> list[tuple[int, int]]:
         """The offset and size of each run of the file that holds its values."""
