@@ -24,7 +24,7 @@ set(module_sources
     coll/choice.cpp coll/courier.cpp coll/direct.cpp coll/dispatch.cpp coll/relay.cpp
     coll/shapes.cpp coll/sums.cpp coll/team.cpp
     coll/counted_calls.cpp coll/reduce_calls.cpp coll/rooted_calls.cpp coll/symmetric_calls.cpp
-    staging/host_copy.cpp staging/mirror.cpp staging/need.cpp
+    p2p/host_copy.cpp staging/mirror.cpp staging/need.cpp
     report/counting.cpp report/forms.cpp
     ${file_sources} ${transport_mpi_sources})
 

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "pmpi/coll/dispatch.h"
-#include "pmpi/staging/collectives.h"
+#include "pmpi/coll/staged.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {

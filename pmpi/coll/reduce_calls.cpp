@@ -2,8 +2,8 @@
 #include <numeric>
 
 #include "pmpi/coll/dispatch.h"
+#include "pmpi/coll/staged.h"
 #include "pmpi/coll/sums.h"
-#include "pmpi/staging/collectives.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {

@@ -1,6 +1,6 @@
 // Broadcast, all-gather and all-to-all, in all their forms.
 #include "pmpi/coll/dispatch.h"
-#include "pmpi/staging/collectives.h"
+#include "pmpi/coll/staged.h"
 #include "pmpi/wrappers.h"
 
 namespace sluice::pmpi {

@@ -3,11 +3,11 @@
 #include <optional>
 
 #include "pmpi/datatype/user_buffer.h"
+#include "pmpi/p2p/host_copy.h"
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/operation.h"
 #include "pmpi/p2p/order.h"
 #include "pmpi/p2p/stash.h"
-#include "pmpi/staging/host_copy.h"
 #include "transports/inlet.h"
 
 namespace sluice::pmpi {

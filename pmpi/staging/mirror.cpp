@@ -1,5 +1,7 @@
 #include "pmpi/staging/mirror.h"
 
+#include <algorithm>
+
 #include "pmpi/p2p/requests.h"
 #include "pmpi/turn.h"
 

@@ -2,10 +2,13 @@
 // collectives and MPI-IO.
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <vector>
 
 #include "engine/staging_buffer.h"
-#include "pmpi/coll/call.h"
+#include "pmpi/job.h"
+#include "pmpi/p2p/part.h"
 
 namespace sluice::pmpi {
 

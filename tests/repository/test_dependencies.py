@@ -1,6 +1,7 @@
 """Holds includes and imports to the table of folders in docs/architecture.md."""
 
 import ast
+import graphlib
 import os
 import re
 import tempfile
@@ -65,6 +66,22 @@ def breaches(pairs):
     ]
 
 
+def subfolder_cycle(pairs):
+    """Subfolders that use each other in a circle, if any. Files above them may join them."""
+    graph = graphlib.TopologicalSorter()
+    for pair in pairs:
+        user, used = (Path(name).parent.parts for name in pair)
+        for depth, (one, other) in enumerate(zip(user, used, strict=False), 1):
+            if one != other:
+                graph.add("/".join(user[:depth]), "/".join(used[:depth]))
+                break
+    try:
+        graph.prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return []
+
+
 class Dependencies(unittest.TestCase):
     def test_the_table_points_only_upwards(self):
         above = {MPI}
@@ -79,6 +96,14 @@ class Dependencies(unittest.TestCase):
         seen = {(folder_of(user), name) for user, used in pairs for name in (used, folder_of(used))}
         allowed = {(folder, name) for folder, names in TABLE.items() for name in names}
         self.assertEqual(allowed - seen, set(), "the table allows what nothing needs")
+
+    def test_subfolders_depend_one_way(self):
+        self.assertEqual(subfolder_cycle(uses(ROOT)), [])
+
+    def test_a_cycle_of_subfolders_is_found(self):
+        pairs = [("a/b/1.h", "a/c/d/1.h"), ("a/c/2.h", "a/1.h"), ("a/2.h", "a/b/1.h")]
+        self.assertEqual(subfolder_cycle(pairs), [])
+        self.assertEqual(set(subfolder_cycle([*pairs, ("a/c/3.h", "a/b/1.h")])), {"a/b", "a/c"})
 
     def test_each_kind_of_breach_is_found(self):
         wrong = {

@@ -1,4 +1,4 @@
-#include "pmpi/staging/host_copy.h"
+#include "pmpi/p2p/host_copy.h"
 
 #include "pmpi/datatype/byte_types.h"
 
