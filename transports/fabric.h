@@ -13,8 +13,7 @@
 namespace sluice {
 
 struct FabricRequest {
-  int ranks = 1;               // peers are numbered from 0, this process among them
-  std::string preferred_card;  // such as "eth0", for when the user has named none; may be empty
+  int ranks = 1;  // peers are numbered from 0, this process among them
 };
 
 struct FabricDescription {

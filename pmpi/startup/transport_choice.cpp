@@ -73,7 +73,7 @@ std::unique_ptr<Transport> start_fabric() {
   std::vector<std::byte> address;
   FabricDescription description;
   const bool opened = succeeds_everywhere([&] {
-    fabric = open_fabric(settings().transport, {.ranks = job.size, .preferred_card = {}});
+    fabric = open_fabric(settings().transport, {.ranks = job.size});
     address = fabric->address();
     description = fabric->describe();
   });

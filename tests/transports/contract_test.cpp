@@ -38,7 +38,7 @@ std::unique_ptr<Transport> start(double patience_seconds) {
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     return make_mpi_transport(comm, 32767);
   }
-  auto fabric = open_fabric(name == "ucx" ? TransportKind::ucx : TransportKind::ofi, {2, {}});
+  auto fabric = open_fabric(name == "ucx" ? TransportKind::ucx : TransportKind::ofi, {.ranks = 2});
   const std::vector<std::byte> mine = fabric->address();
   std::vector<std::vector<std::byte>> addresses(2, mine);
   addresses[peer].resize(sum(std::ssize(mine)) - mine.size());

@@ -21,8 +21,7 @@ constexpr size_t kEventsPerRead = 32;
 
 class OfiFabric final : public Fabric {
  public:
-  explicit OfiFabric(const FabricRequest& request)
-      : info_(choose_provider(request.preferred_card)) {
+  explicit OfiFabric(const FabricRequest& request) : info_(choose_provider()) {
     fabric_ = own<fid_fabric>(
         "fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
     domain_ = own<fid_domain>(

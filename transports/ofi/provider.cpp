@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 #include <new>
+#include <string>
 
 namespace sluice::ofi {
 namespace {
@@ -50,23 +51,16 @@ std::string nothing_found() {
 
 }  // namespace
 
-// libfabric lists the fastest provider first, so a preferred card counts only within that one.
-Owned<fi_info> choose_provider(const std::string& preferred_card) {
+// libfabric lists the fastest provider first.
+Owned<fi_info> choose_provider() {
   fi_info* first = nullptr;
   const int code = fi_getinfo(kInterfaceVersion, nullptr, nullptr, 0, needs().get(), &first);
   if (code == -FI_ENODATA) throw Error(Cause::unsupported, nothing_found());
   check(code, "fi_getinfo");
   const Owned<fi_info> offers(first);
 
-  const fi_info* best = nullptr;
-  for (const fi_info* offer = first; offer != nullptr; offer = offer->next) {
-    if (!has_room_for_tags(*offer)) continue;
-    if (best == nullptr) best = offer;
-    if (provider_of(*offer) == provider_of(*best) && card_of(*offer) == preferred_card) {
-      best = offer;
-      break;
-    }
-  }
+  const fi_info* best = first;
+  while (best != nullptr && !has_room_for_tags(*best)) best = best->next;
   if (best == nullptr) {
     throw Error(Cause::unsupported, "libfabric's provider " + provider_of(*first) +
                                         " has tags of under " + std::to_string(Fabric::kTagBits) +

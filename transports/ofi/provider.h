@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "transports/fabric.h"
 #include "transports/ofi/handles.h"
 
@@ -9,7 +7,7 @@ namespace sluice::ofi {
 
 // The best provider and card that can serve a Fabric, among those that FI_PROVIDER and the
 // providers' own variables allow.
-Owned<fi_info> choose_provider(const std::string& preferred_card);
+Owned<fi_info> choose_provider();
 
 FabricDescription describe_provider(const fi_info& info);
 

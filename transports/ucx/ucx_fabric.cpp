@@ -338,7 +338,6 @@ class UcxFabric final : public Fabric {
 }  // namespace
 }  // namespace sluice
 
-// UCX ranks the cards by their distance itself, so the request's preference is not needed.
 extern "C" [[gnu::visibility("default")]] sluice::Fabric* sluice_open_fabric(
     const sluice::FabricRequest& /*request*/) {
   return new sluice::UcxFabric;
