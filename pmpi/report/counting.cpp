@@ -22,7 +22,7 @@ Totals& totals = *new Totals;
 std::mutex totals_mutex;  // for what add() does not cover
 
 void add(uint64_t& sum, uint64_t amount) {
-  if (job.threaded) {
+  if (job.takes_turns) {
     std::atomic_ref(sum).fetch_add(amount, std::memory_order_relaxed);
   } else {
     sum += amount;
