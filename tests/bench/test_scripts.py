@@ -1,8 +1,10 @@
-"""The cluster, the comparison and the figures."""
+"""The cluster, the throttle, the comparison and the figures."""
 
 import math
+import subprocess
 import sys
 from array import array
+from pathlib import Path
 
 from support import BIN, MPIEXEC, ROOT, Case
 
@@ -56,6 +58,38 @@ class Cluster(Case):
             (["2", "1gbit"], "PROGRAM"),
         ):
             self.assertIn(cause, self.call(jobs.CLUSTER, *words, status=2).stderr)
+
+
+class Throttle(Case):
+    script = ROOT / "scripts" / "throttle"
+
+    def needs_fuse(self):
+        if not (ROOT / "build" / "throttled_folder").exists():
+            self.skipTest("build/throttled_folder is not built, as it needs libfuse 3")
+        check = subprocess.run([self.script, "--check"], capture_output=True, text=True)
+        if check.returncode != 0:
+            self.skipTest(f"scripts/throttle cannot run here: {check.stderr.strip()}")
+
+    def test_bytes_come_back_no_sooner_than_the_rate_allows(self):
+        self.needs_fuse()
+        (self.folder / "in").write_bytes(bytes(range(250)) * 800)
+        steps = "date +%s.%N; cp in {}/copy; cp $THROTTLED/copy out; date +%s.%N"
+        start, end = self.call(self.script, "2 mb/S", "sh", "-ec", steps).stdout.split()
+        self.assertGreaterEqual(float(end) - float(start), 0.19)
+        self.assertEqual((self.folder / "out").read_bytes(), (self.folder / "in").read_bytes())
+
+    def test_it_ends_as_its_command_does_and_leaves_no_folder(self):
+        self.needs_fuse()
+        for ending, status in (("exit 3", 3), ("kill $$", 143)):
+            steps = f"touch {{}}/file && echo {{}} && {ending}"
+            folder = self.call(self.script, "1GB/s", "sh", "-c", steps, status=status).stdout
+            self.assertIn("throttle.", folder)
+            self.assertFalse(Path(folder.strip()).exists())
+
+    def test_wrong_calls_name_their_cause(self):
+        for rate in ("200", "0MB/s", "1gbit"):
+            self.assertIn(f"not '{rate}'", self.call(self.script, rate, "true", status=2).stderr)
+        self.assertIn("COMMAND", self.call(self.script, "1MB/s", status=2).stderr)
 
 
 class Figures(Case):

@@ -126,7 +126,8 @@ foreach(mpi IN LISTS SLUICE_MPIS)
            WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/user)
   set(environment ${SLUICE_LAUNCHER_SETTINGS} FAMILY=${mpi} MPIEXEC=${SLUICE_${mpi}_MPIEXEC}
       LIBRARY=$<TARGET_FILE:sluice_loader> SAMPLE=$<TARGET_FILE:sample_${mpi}>
-      ARRAYS=$<TARGET_FILE:arrays_${mpi}> PROFILER=$<TARGET_FILE:profiler_${mpi}>)
+      ARRAYS=$<TARGET_FILE:arrays_${mpi}> PROFILER=$<TARGET_FILE:profiler_${mpi}>
+      HAS_ZFP=$<BOOL:${SLUICE_HAS_ZFP}>)
   set_tests_properties(pmpi.user.${mpi} PROPERTIES
                        TIMEOUT 300 PROCESSORS 2 ENVIRONMENT "${environment}")
 endforeach()

@@ -16,6 +16,7 @@ MPIEXEC, LIBRARY, SAMPLE, ARRAYS, PROFILER = (
     os.environ[name] for name in ("MPIEXEC", "LIBRARY", "SAMPLE", "ARRAYS", "PROFILER")
 )
 FAMILY = os.environ["FAMILY"]
+BLOCK_CODECS = ["multilevel"] + ["zfp"] * int(os.environ["HAS_ZFP"])
 MESSAGE = 8 << 18  # the bytes in each of the sample's large messages
 EXACT = {"world": 0, "halo": 0, "gather": 0, "last": 0}
 
@@ -236,9 +237,9 @@ class Datatypes(Case):
     def test_block_codecs_carry_messages_and_files(self):
         for call in ("send", "bcast", "view"):
             with self.subTest(call=call):
-                codecs = ("pack", "multilevel", "zfp")
+                codecs = ["pack", *BLOCK_CODECS]
                 sizes = [self.wire_bytes(call, "darray", codec) for codec in codecs]
-                self.assertEqual(len(set(sizes)), 3)
+                self.assertEqual(len(set(sizes)), len(codecs))
                 self.assertLess(max(sizes), self.report()["raw_bytes"] / 2)
 
     def test_halves_are_rounded(self):
