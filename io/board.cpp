@@ -15,7 +15,7 @@ constexpr int kMostRereads = 2000;
 }  // namespace
 
 Signature signature_of(Bytes start) {
-  if (std::memcmp(start.data(), "CDF", 3) == 0) return Signature::netcdf;
+  if (std::memcmp(start.data(), "CDF", kSignatureBytes) == 0) return Signature::netcdf;
   return start[0] == std::byte{0} ? Signature::unknown : Signature::other;
 }
 

@@ -12,6 +12,7 @@ namespace sluice::io {
 // What is known about the start of the logical file. The larger one wins.
 enum class Signature : uint8_t { unknown, other, netcdf };
 
+inline constexpr size_t kSignatureBytes = 3;
 Signature signature_of(Bytes start);
 
 // Lets the ranks of one open file see each other's writes between commits, through the file itself.

@@ -22,8 +22,10 @@ inline constexpr uint64_t kMagic = 0x1a454349554c5389;  // "\x89SLUICE\x1a"
 inline constexpr uint64_t kMaxOffset = INT64_MAX;
 inline constexpr uint32_t kMaxPartBytes = uint32_t{128} << 20;  // of a frame or an index block
 
+using Mirror = std::array<std::byte, 8>;  // the start of the logical file
+
 struct Header {
-  std::array<std::byte, 8> mirror{};  // the start of the logical file
+  Mirror mirror{};
   uint64_t magic = kMagic;
   uint32_t version = kFileVersion;
   uint32_t commits = 0;

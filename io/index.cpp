@@ -34,10 +34,14 @@ void Index::add(const Extent& extent) {
 }
 
 void Index::add_all(const std::vector<Extent>& extents) {
+  if (std::ranges::is_sorted(extents, {}, &Extent::offset)) {
+    for (const Extent& extent : extents) add(extent);
+    return;
+  }
   std::vector<std::pair<uint64_t, const Extent*>> by_offset;
   by_offset.reserve(extents.size());
   for (const Extent& extent : extents) by_offset.emplace_back(extent.offset, &extent);
-  if (!std::ranges::is_sorted(by_offset)) std::ranges::sort(by_offset);
+  std::ranges::sort(by_offset);
   constexpr size_t kAhead = 8;
   for (size_t i = 0; i < by_offset.size(); ++i) {
     if (i + kAhead < by_offset.size()) __builtin_prefetch(by_offset[i + kAhead].second);

@@ -13,9 +13,9 @@ namespace sluice::io {
 // One rank's writes on their way to storage: gathered, coded, batched, placed and queued.
 class Outbox {
  public:
-  Outbox(Storage& storage, const Space& space);
+  Outbox(Storage& storage, Space space);
 
-  // Codes a whole write. Batches go to this rank's own segments as they fill.
+  // Codes a whole write. Batches go to this rank's own space as they fill.
   void write(const Write& write, uint64_t order);
 
   // For callers that find the positions: codes `raw_bytes`, or until `batch_bytes` are waiting.
@@ -25,7 +25,7 @@ class Outbox {
   void code_small_writes() { small_.flush(); }
   [[nodiscard]] size_t waiting_bytes() const { return batch_.size(); }
   void send_to(uint64_t position);
-  void send_to_own_segment();
+  void send_to_own_space();
 
   // Returns once all that was sent is stored.
   void drain() { queue_.drain(); }
@@ -38,7 +38,6 @@ class Outbox {
 
  private:
   void add_frame(Bytes frame, std::span<const Extent> extents);
-  void count(const EncodeTotals& totals);
 
   Space space_;
   SmallWrites small_;
@@ -46,6 +45,7 @@ class Outbox {
   Batch batch_;
   WriteQueue queue_;
   std::vector<Extent> sent_;
+  uint64_t sent_bytes_ = 0;
   EncodeTotals totals_;
 };
 

@@ -6,13 +6,19 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "io/compaction.h"
 
 namespace sluice::io {
 
-SharedFile::SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads)
-    : storage_(storage), group_(group), use_(use), assembler_(storage, read_threads) {
+SharedFile::SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads,
+                       SharedCounter appended)
+    : storage_(storage),
+      group_(group),
+      use_(use),
+      assembler_(storage, read_threads),
+      appended_(std::move(appended)) {
   group_.together([&] {
     if (group_.leads() && writes()) claim();
   });
@@ -80,7 +86,7 @@ void SharedFile::load() {
 void SharedFile::begin_writing() {
   uint64_t end = header_.stored_bytes;
   if (group_.size() > 1) end += board_.emplace(storage_, end, group_.rank(), group_.size()).bytes();
-  outbox_.emplace(storage_, Space(group_.rank(), group_.size(), end));
+  outbox_.emplace(storage_, Space(group_.rank(), group_.size(), end, appended_));
 }
 
 void SharedFile::throw_failure() const {
@@ -149,8 +155,11 @@ void SharedFile::commit(std::optional<uint64_t> new_size, bool closing) {
   agree();
   size_ = header.size = new_size.value_or(size_);
   attempt([&] {
-    if (group_.leads()) switch_to(header);
+    if (!group_.leads()) return;
+    update_mirror(header, extents);
+    switch_to(header);
   });
+  own_start_.reset();
   uint64_t end = group_.leads() ? header_.stored_bytes : 0;
   agree({&end, 1});
   outbox_->space().rebase(end);
@@ -166,7 +175,7 @@ void SharedFile::place_last_batches(bool closing) {
   uint64_t end = closing ? space.used_end() : space.claimed_end();
   agree({&end, 1});
   attempt([&] {
-    if (space.end_after(outbox_->waiting_bytes()) <= end) outbox_->send_to_own_segment();
+    if (space.fits_before(end, outbox_->waiting_bytes())) outbox_->send_to_own_space();
   });
   place_batches(end);
   attempt([&] { collect_extents(); });
@@ -183,14 +192,26 @@ void SharedFile::store_index(Header& header, std::vector<Extent>& extents,
   contents_.blocks.insert(contents_.blocks.end(), blocks.blocks().begin(), blocks.blocks().end());
 }
 
+// Decoding is the last resort, since the start may lie in a block of many MiB.
+void SharedFile::update_mirror(Header& header, std::span<const Extent> added) {
+  const Run start{0, header.mirror.size()};
+  const auto changes = std::ranges::count_if(
+      added, [&](const Extent& extent) { return extent.offset < start.end(); });
+  if (changes == 1 && own_start_) {
+    header.mirror = *own_start_;
+  } else if (changes > 0) {
+    Assembler(storage_).read(contents_.index, {&start, 1}, header.mirror);
+  }
+  std::ranges::fill(std::span(header.mirror).subspan(std::min(header.size, start.bytes)),
+                    std::byte{0});
+}
+
 void SharedFile::switch_to(Header& header) {
   Header found;
   storage_.read(0, writable_bytes_of(found));
   if (found != header_) {
     throw InUse(fmt::format("{} was changed by another writer while it was open", storage_.name()));
   }
-  const Run start{0, header.mirror.size()};
-  Assembler(storage_).read(contents_.index, {&start, 1}, header.mirror);
   commit_header(storage_, header);
   header_ = header;
 }
@@ -205,10 +226,12 @@ void SharedFile::start_over() {
     if (!group_.leads()) return;
     if (header_.index.bytes > 0 || header_.size > 0) switch_to(header);
     storage_.truncate(sizeof header);
+    if (appended_) *appended_ = 0;
   });
   agree();
   header_.stored_bytes = sizeof header;
   uncommitted_ = {};
+  own_start_.reset();
   size_ = 0;
   signature_ = Signature::unknown;
   dirty_ = false;

@@ -33,7 +33,9 @@ class SharedFile {
   enum class Use : uint8_t { read, write, read_write };
 
   // Collective. Makes an empty file a compressed one. Throws InUse if another group writes it.
-  SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads = 1);
+  // With a counter from share_counter(), independent writes are stored sooner and leave no gaps.
+  SharedFile(Storage& storage, Group& group, Use use, unsigned read_threads = 1,
+             SharedCounter appended = nullptr);
   SharedFile(const SharedFile&) = delete;
   SharedFile& operator=(const SharedFile&) = delete;
   ~SharedFile();
@@ -93,6 +95,7 @@ class SharedFile {
   void commit(std::optional<uint64_t> new_size, bool closing);
   void place_last_batches(bool closing);
   void store_index(Header& header, std::vector<Extent>& extents, std::optional<uint64_t> new_size);
+  void update_mirror(Header& header, std::span<const Extent> added);
   void switch_to(Header& header);
 
   void prepare(Write& write);
@@ -112,10 +115,12 @@ class SharedFile {
   Header header_;      // as last committed; of a file that is written, only the leader's counts
   Contents contents_;  // kept by ranks that read, and by the leader
   Assembler assembler_;
+  SharedCounter appended_;
   std::optional<Outbox> outbox_;
   std::optional<Board> board_;
   WriteClock clock_;
   std::vector<Extent> uncommitted_;
+  std::optional<Mirror> own_start_;  // if this rank has written all of it since the last commit
   uint64_t size_ = 0;
   Signature signature_ = Signature::unknown;
   std::exception_ptr failure_;

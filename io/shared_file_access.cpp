@@ -84,7 +84,7 @@ void SharedFile::write(Write write) {
     if (atomic_) alone.emplace(storage_, kAtomicLock);
     const std::pair known(size_, signature_);
     prepare(write);
-    // No frame may be longer than one of this rank's segments.
+    // No frame may be longer than a segment, nor depend on where the ranks run.
     if (group_.size() > 1) {
       write.coding.largest_chunk =
           std::min<size_t>(write.coding.largest_chunk, Space::kSegmentBytes - kFrameHeaderBytes);
@@ -120,13 +120,15 @@ void SharedFile::write_all(Write write) {
   write_rounds(maker ? &*maker : nullptr);
 }
 
-// Notes how a write changes the file's signature, and lets it raise the size as it is coded.
+// Notes how a write changes the file's start, and lets it raise the size as it is coded.
 void SharedFile::prepare(Write& write) {
   write.coding.largest_chunk = largest_chunk_of(write);
-  std::array<std::byte, 3> start{};
-  write.placement(0, std::min<uint64_t>(write.bytes, start.size()), [&](const Run& run) {
-    if (run.offset > 0 || run.bytes < start.size()) return;
-    signature_ = std::max({signature_, Signature::other, signature_of(write.source(0, start))});
+  write.placement(0, std::min<uint64_t>(write.bytes, sizeof(Mirror)), [&](const Run& run) {
+    if (run.offset > 0 || run.bytes < kSignatureBytes) return;
+    Mirror room{};
+    const Bytes start = write.source(0, std::span(room).first(run.bytes));
+    signature_ = std::max({signature_, Signature::other, signature_of(start)});
+    if (start.size() == room.size()) std::ranges::copy(start, own_start_.emplace().begin());
   });
   write.placement = [this, placement = std::move(write.placement)](uint64_t done, uint64_t bytes,
                                                                    const RunVisitor& visit) {
@@ -190,7 +192,7 @@ std::vector<Extent> SharedFile::collect_extents() {
 
 std::vector<Extent> SharedFile::store_own_writes() {
   outbox_->code_small_writes();
-  outbox_->send_to_own_segment();
+  outbox_->send_to_own_space();
   outbox_->drain();
   return collect_extents();
 }

@@ -20,7 +20,8 @@ WriteQueue::~WriteQueue() {
 
 void WriteQueue::push(uint64_t position, Buffer& bytes) {
   std::unique_lock lock(mutex_);
-  wait_for_at_most(most_jobs_ - 1, lock);
+  changed_.wait(lock, [&] { return jobs_.size() <= 1 || queued_bytes_ <= backlog_bytes_; });
+  if (failure_) std::rethrow_exception(failure_);
   if (bytes.size() < kDirectBytes) {
     try {
       storage_.write(position, bytes);
@@ -30,6 +31,7 @@ void WriteQueue::push(uint64_t position, Buffer& bytes) {
     }
   } else {
     if (!thread_.joinable()) thread_ = std::thread(&WriteQueue::work, this);
+    queued_bytes_ += bytes.size();
     jobs_.push_back({position, std::exchange(bytes, {})});
     changed_.notify_all();
     if (!used_.empty()) {
@@ -42,11 +44,7 @@ void WriteQueue::push(uint64_t position, Buffer& bytes) {
 
 void WriteQueue::drain() {
   std::unique_lock lock(mutex_);
-  wait_for_at_most(0, lock);
-}
-
-void WriteQueue::wait_for_at_most(size_t jobs, std::unique_lock<std::mutex>& lock) {
-  changed_.wait(lock, [&] { return jobs_.size() <= jobs; });
+  changed_.wait(lock, [&] { return jobs_.empty(); });
   if (failure_) std::rethrow_exception(failure_);
 }
 
@@ -64,6 +62,7 @@ void WriteQueue::work() {
       lock.lock();
       failure_ = std::current_exception();
     }
+    queued_bytes_ -= job.bytes.size();
     used_.push_back(std::move(job.bytes));
     jobs_.pop_front();
     changed_.notify_all();

@@ -16,13 +16,14 @@ namespace sluice::io {
 // has failed, every later call throws its error.
 class WriteQueue {
  public:
-  explicit WriteQueue(Storage& storage, size_t most_jobs = 2)
-      : storage_(storage), most_jobs_(most_jobs) {}
+  explicit WriteQueue(Storage& storage, size_t backlog_bytes = 0)
+      : storage_(storage), backlog_bytes_(backlog_bytes) {}
   WriteQueue(const WriteQueue&) = delete;
   WriteQueue& operator=(const WriteQueue&) = delete;
   ~WriteQueue();
 
-  // Takes the content of `bytes`, and leaves it empty. Waits while earlier buffers pile up.
+  // Takes the content of `bytes`, and leaves it empty. First waits until the earlier buffers
+  // are down to one, or to `backlog_bytes`.
   void push(uint64_t position, Buffer& bytes);
 
   void drain();
@@ -34,14 +35,14 @@ class WriteQueue {
   };
 
   void work();
-  void wait_for_at_most(size_t jobs, std::unique_lock<std::mutex>& lock);
 
   Storage& storage_;
-  size_t most_jobs_;
+  size_t backlog_bytes_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> jobs_;      // the first is being written
   std::vector<Buffer> used_;  // their pages are already mapped
+  size_t queued_bytes_ = 0;
   std::exception_ptr failure_;
   bool stopping_ = false;
   std::thread thread_;

@@ -9,12 +9,12 @@ constexpr size_t kBatchBytes = size_t{256} << 10;
 
 // Lets coding run ahead through fields that are slow to write, so that the storage has work during
 // those that are slow to code.
-constexpr size_t kQueuedBatches = 64;
+constexpr size_t kBacklogBytes = size_t{64} << 20;
 
 }  // namespace
 
 RegionWriter::RegionWriter(io::Storage& storage, const Region& region)
-    : region_(region), queue_(storage, kQueuedBatches) {}
+    : region_(region), queue_(storage, kBacklogBytes) {}
 
 void RegionWriter::add(uint64_t index, const LocalField& field) {
   stream_.resize(std::max(stream_.size(), chunk_capacity(field.chunk_bytes())));

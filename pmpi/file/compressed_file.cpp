@@ -38,14 +38,19 @@ std::unique_ptr<io::Storage> open_together(io::Group& group, const std::string& 
 
 }  // namespace
 
+Mode Names::mode_for(Type type) const {
+  return settings().mode_for(
+      {.family = Family::file_write, .type = type, .communicator = communicator, .file = file});
+}
+
 CompressedFile::Store::Store(io::Group& group, const std::string& path, int amode)
     : storage(open_together(group, path, use_of(amode))),
-      content(*storage, group, use_of(amode), settings().threads) {}
+      content(*storage, group, use_of(amode), settings().threads,
+              use_of(amode) == Use::read ? nullptr : io::share_counter(group)) {}
 
-CompressedFile::CompressedFile(io::Group& group, std::string name, const std::string& path,
-                               int amode)
+CompressedFile::CompressedFile(io::Group& group, Names names, const std::string& path, int amode)
     : group_(group),
-      name_(std::move(name)),
+      names_(std::move(names)),
       amode_(amode),
       own_store_(std::make_shared<Store>(group, path, amode)),
       store_(own_store_),
@@ -53,10 +58,9 @@ CompressedFile::CompressedFile(io::Group& group, std::string name, const std::st
   start_pointers();
 }
 
-CompressedFile::CompressedFile(io::Group& group, std::string name, const CompressedFile& host,
-                               int amode)
+CompressedFile::CompressedFile(io::Group& group, Names names, const CompressedFile& host, int amode)
     : group_(group),
-      name_(std::move(name)),
+      names_(std::move(names)),
       amode_(amode),
       store_(host.store_),
       shared_pointer_(group, {}, true) {
@@ -72,13 +76,14 @@ bool CompressedFile::admits_guests() {
 
 io::SharedFile& CompressedFile::content() {
   if (const auto store = store_.lock()) return store->content;
-  throw Error(Cause::io, name_ + " was closed by the handle that first opened it for writing");
+  throw Error(Cause::io,
+              names_.file + " was closed by the handle that first opened it for writing");
 }
 
 io::SharedFile& CompressedFile::own_content() {
   if (!is_guest()) return content();
   throw Error(Cause::unsupported,
-              name_ + " is compressed, and this call needs the handle that first opened it");
+              names_.file + " is compressed, and this call needs the handle that first opened it");
 }
 
 void CompressedFile::start_pointers() {
@@ -125,11 +130,14 @@ MPI_Offset CompressedFile::take_position(const Access& access, uint64_t bytes) {
 
 uint64_t CompressedFile::access(const Access& access) {
   UserBuffer buffer;
+  io::Write planned;
   std::exception_ptr refusal;
   try {
     buffer = checked_buffer(access);
+    if (access.direction == Direction::write && buffer.size() > 0) planned = plan_write(buffer);
   } catch (...) {
     if (!access.collective) throw;
+    buffer = {};
     refusal = std::current_exception();  // the other ranks still wait for this one
   }
   const MPI_Offset position = take_position(access, buffer.size());
@@ -137,37 +145,41 @@ uint64_t CompressedFile::access(const Access& access) {
   if (access.direction == Direction::read) {
     bytes = read(buffer, position);
   } else if (writable()) {
-    write(buffer, position, access.collective);
+    write(std::move(planned), position, access.collective);
   }
   if (refusal) std::rethrow_exception(refusal);
   return bytes;
 }
 
-void CompressedFile::write(const UserBuffer& buffer, MPI_Offset position, bool collective) {
-  io::Write write{.bytes = buffer.size()};
-  if (write.bytes > 0) {
-    const Traffic traffic{
-        .family = Family::file_write, .type = buffer.layout().content().type, .file = name_};
-    const bool exact = is_guest() || settings().policy == Policy::estimate;
-    write.coding = buffer.coding(exact ? Mode{} : settings().mode_for(traffic), settings());
-    write.memory = buffer.memory();
-    write.coding.threads = settings().threads;
-    if (write.coding.shape.empty() || (view_.grid().declared && !buffer.layout().grid().declared)) {
-      write.coding.shape = buffer.shape_on(view_.grid());
-    }
-    write.source = [&](uint64_t done, MutableBytes scratch) { return buffer.view(done, scratch); };
-    write.placement = view_.placement(position);
-    // Device memory keeps `pack` where only that spares it the way through the host.
-    if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
-      write.coding.codec = codec_for(write);
-    }
+// All but the placement. The result refers to `buffer`.
+io::Write CompressedFile::plan_write(const UserBuffer& buffer) const {
+  const bool exact = is_guest() || settings().policy == Policy::estimate;
+  const Mode mode = exact ? Mode{} : names_.mode_for(buffer.layout().content().type);
+  io::Write write{
+      .bytes = buffer.size(),
+      .coding = buffer.coding(mode, settings()),
+      .source = [&buffer](uint64_t done, MutableBytes room) { return buffer.view(done, room); },
+      .memory = buffer.memory()};
+  write.coding.threads = settings().threads;
+  if (write.coding.shape.empty() || (view_.grid().declared && !buffer.layout().grid().declared)) {
+    write.coding.shape = buffer.shape_on(view_.grid());
   }
+  // Device memory keeps `pack` where only that spares it the way through the host.
+  if (settings().device == DeviceKind::cuda || !buffer.coded_on_gpu(write.coding)) {
+    write.coding.codec = codec_for(write);
+  }
+  return write;
+}
+
+void CompressedFile::write(io::Write write, MPI_Offset position, bool collective) {
+  const bool has_bytes = write.bytes > 0;
+  if (has_bytes) write.placement = view_.placement(position);
   if (collective && !is_guest()) {
     content().write_all(std::move(write));
   } else {
     content().write(std::move(write));
   }
-  report::count_call(Family::file_write, buffer.size() > 0);
+  report::count_call(Family::file_write, has_bytes);
   report_written();
 }
 
@@ -191,7 +203,8 @@ void CompressedFile::report_written() {
   if (totals.raw_bytes == 0) return;
   report::count_coded(Family::file_write, totals, totals.frame_bytes);
   if (content().kept_lossless()) {
-    report::note(name_ + " was kept lossless: netCDF writes floats with their bytes swapped.");
+    report::note(names_.file +
+                 " was kept lossless: netCDF writes floats with their bytes swapped.");
   }
 }
 

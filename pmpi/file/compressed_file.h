@@ -28,16 +28,24 @@ struct Access {
   MPI_Datatype type;
 };
 
+// What rules know a file by: the name that the program gave, and that of its communicator then.
+struct Names {
+  std::string file;
+  std::string communicator;
+
+  [[nodiscard]] Mode mode_for(Type type) const;
+};
+
 // MPI's meaning of a file (modes, view, pointers) on top of a compressed one. Errors are thrown.
 class CompressedFile {
  public:
-  // Collective. `name` is the one that the program gave.
-  CompressedFile(io::Group& group, std::string name, const std::string& path, int amode);
+  // Collective.
+  CompressedFile(io::Group& group, Names names, const std::string& path, int amode);
 
   // A guest: one rank's further handle, which reads and writes as that rank of `host`. PnetCDF
   // opens one for its independent mode, and syncs and closes the host after it. Only the host can
   // commit, since that takes all its ranks. `group` is of this rank alone.
-  CompressedFile(io::Group& group, std::string name, const CompressedFile& host, int amode);
+  CompressedFile(io::Group& group, Names names, const CompressedFile& host, int amode);
   bool admits_guests();
   [[nodiscard]] bool is_guest() const { return own_store_ == nullptr; }
 
@@ -75,13 +83,14 @@ class CompressedFile {
   [[nodiscard]] UserBuffer checked_buffer(const Access& access) const;
   MPI_Offset take_position(const Access& access, uint64_t bytes);
   MPI_Offset target_of(MPI_Offset offset, int whence, MPI_Offset current);
-  void write(const UserBuffer& buffer, MPI_Offset position, bool collective);
+  [[nodiscard]] io::Write plan_write(const UserBuffer& buffer) const;
+  void write(io::Write write, MPI_Offset position, bool collective);
   uint64_t read(const UserBuffer& buffer, MPI_Offset position);
   void refuse_if_sequential() const;
   void report_written();
 
   io::Group& group_;
-  std::string name_;
+  Names names_;
   int amode_;
   std::shared_ptr<Store> own_store_;
   std::weak_ptr<Store> store_;  // its own, or its host's

@@ -1,6 +1,7 @@
 #include "pmpi/file/handle.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <filesystem>
 #include <map>
@@ -60,10 +61,20 @@ void commit_at_finalize() {
   PMPI_Comm_free_keyval(&key);
 }
 
+std::string communicator_name(MPI_Comm comm) {
+  std::array<char, MPI_MAX_OBJECT_NAME + 1> name{};
+  int length = 0;
+  PMPI_Comm_get_name(comm, name.data(), &length);
+  return name.data();
+}
+
 }  // namespace
 
 Handle::Handle(MPI_Comm comm, const char* given_name, int mode)
-    : group(comm), name(given_name), path(path_of(given_name)), amode(mode) {}
+    : group(comm),
+      names{given_name, communicator_name(comm)},
+      path(path_of(given_name)),
+      amode(mode) {}
 
 void remember(MPI_File file, std::shared_ptr<Handle> handle) {
   const std::unique_lock lock(registry().mutex);
@@ -93,7 +104,7 @@ bool join_host(Handle& guest) {
     const std::lock_guard lock(*host.mutex);
     if (!host.compressed || !host.compressed->admits_guests()) continue;
     guest.compressed =
-        std::make_unique<CompressedFile>(guest.group, guest.name, *host.compressed, guest.amode);
+        std::make_unique<CompressedFile>(guest.group, guest.names, *host.compressed, guest.amode);
     guest.mutex = host.mutex;
     return true;
   }

@@ -22,7 +22,7 @@ struct Handle {
   Handle(MPI_Comm comm, const char* given_name, int mode);
 
   CommGroup group;
-  std::string name;
+  Names names;
   std::string path;
   int amode;
   std::shared_ptr<std::mutex> mutex = std::make_shared<std::mutex>();  // a guest has its host's

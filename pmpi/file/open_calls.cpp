@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 #include <strings.h>
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <optional>
@@ -29,13 +30,9 @@ bool is_native(const char* representation) {
          ::strcasecmp(representation, "internal") == 0;
 }
 
-bool mode_is_off(const std::string& name) {
-  for (const Type type : {Type::bytes, Type::f16, Type::bf16, Type::f32, Type::f64}) {
-    if (!settings().mode_for({.family = Family::file_write, .type = type, .file = name}).off) {
-      return false;
-    }
-  }
-  return true;
+bool mode_is_off(const Names& names) {
+  return std::ranges::all_of(std::array{Type::bytes, Type::f16, Type::bf16, Type::f32, Type::f64},
+                             [&](Type type) { return names.mode_for(type).off; });
 }
 
 // Collective.
@@ -56,12 +53,12 @@ struct Obstacle {
 
 // Collective. What keeps an empty file from being compressed.
 std::optional<Obstacle> obstacle_for(Handle& handle) {
-  uint64_t selected = handle.group.leads() && settings().selects_file(handle.name) ? 1 : 0;
-  uint64_t on = handle.group.leads() && !mode_is_off(handle.name) ? 1 : 0;
-  handle.group.max({&selected, 1});
-  handle.group.max({&on, 1});
-  if (selected == 0) return Obstacle{Skip::file_not_selected, "SLUICE_FILES does not select it"};
-  if (on == 0) return Obstacle{Skip::mode_off, "its mode is off"};
+  std::array<bool, 2> leaders{settings().selects_file(handle.names.file),
+                              mode_is_off(handle.names)};
+  handle.group.broadcast(io::writable_bytes_of(leaders), 0);
+  const auto [selected, off] = leaders;
+  if (!selected) return Obstacle{Skip::file_not_selected, "SLUICE_FILES does not select it"};
+  if (off) return Obstacle{Skip::mode_off, "its mode is off"};
   if (settings().policy == Policy::estimate) {
     return Obstacle{Skip::estimate_only, "SLUICE_POLICY is estimate"};
   }
@@ -74,13 +71,13 @@ std::optional<Obstacle> obstacle_for(Handle& handle) {
 void stay_plain(Handle& handle, const Obstacle& obstacle) {
   handle.why_plain = obstacle.reason;
   if (handle.group.leads()) {
-    report::note(fmt::format("{} stayed plain: {}.", handle.name, obstacle.why));
+    report::note(fmt::format("{} stayed plain: {}.", handle.names.file, obstacle.why));
   }
 }
 
 void open_compressed(Handle& handle) {
   handle.compressed =
-      std::make_unique<CompressedFile>(handle.group, handle.name, handle.path, handle.amode);
+      std::make_unique<CompressedFile>(handle.group, handle.names, handle.path, handle.amode);
 }
 
 void decide(Handle& handle, Content content) {
@@ -88,7 +85,7 @@ void decide(Handle& handle, Content content) {
     if (writes(handle.amode) && handle.group.size() == 1 && join_host(handle)) return;
     if (writes(handle.amode) && shared_over_nfs(handle)) {
       throw Error(Cause::unsupported,
-                  handle.name + " is compressed, and several hosts cannot write it over NFS");
+                  handle.names.file + " is compressed, and several hosts cannot write it over NFS");
     }
     open_compressed(handle);
   } else if (content == Content::plain) {
@@ -203,8 +200,8 @@ void turn_plain(MPI_File file, Handle& handle, const Obstacle& obstacle) {
 void leave_for_representation(MPI_File file, Handle& handle, const char* representation) {
   if (!handle.compressed->writable() || handle.compressed->own_content().meet() > 0) {
     throw Refusal(MPI_ERR_UNSUPPORTED_DATAREP,
-                  fmt::format("{} is compressed, and cannot be viewed as {} data", handle.name,
-                              representation));
+                  fmt::format("{} is compressed, and cannot be viewed as {} data",
+                              handle.names.file, representation));
   }
   handle.compressed->content().resize(0);
   turn_plain(file, handle, {Skip::file_unsupported, "its data representation is not native"});

@@ -1,5 +1,7 @@
 find_program(SLUICE_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
 
+set(file_settings SLUICE_FILES=*.out "SLUICE_RULES=comm=exact mode=lossless")
+
 function(file_program name mpi)
   add_executable(${name}_${mpi} ${name}.c)
   target_include_directories(${name}_${mpi} PRIVATE ${PROJECT_SOURCE_DIR})
@@ -13,7 +15,7 @@ function(file_test name mpi ranks program arguments)
   endif()
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.${mpi})
   file(MAKE_DIRECTORY ${folder})
-  sluice_mpi_test(NAME file.${name} MPI ${mpi} RANKS ${ranks} SETTINGS SLUICE_FILES=*.out ${ARGN}
+  sluice_mpi_test(NAME file.${name} MPI ${mpi} RANKS ${ranks} SETTINGS ${file_settings} ${ARGN}
                   COMMAND $<TARGET_FILE:${program}_${mpi}> ${folder} ${arguments})
 endfunction()
 
@@ -46,6 +48,15 @@ if(SLUICE_HAS_ZFP)
 endif()
 file_test(faults openmpi 3 file_faults "")
 file_test(faults mpich 1 file_faults "")
+
+if(SLUICE_MPI STREQUAL openmpi AND NOT SLUICE_SANITIZE)
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/hosts)
+  add_test(NAME file.hosts
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on-hosts env LD_PRELOAD=${library} ${file_settings}
+                   SLUICE_FILE_MODE=abs:0.01 SLUICE_LINK=10gbit $<TARGET_FILE:file_calls_openmpi>
+                   ${CMAKE_CURRENT_BINARY_DIR}/hosts 0.01)
+  set_tests_properties(file.hosts PROPERTIES TIMEOUT 300 PROCESSORS 2 SKIP_RETURN_CODE 77)
+endif()
 
 # Debian builds these libraries for Open MPI.
 find_package(PkgConfig REQUIRED)

@@ -267,6 +267,22 @@ static void a_reader_follows_a_separate_writer(void) {
   OK(MPI_File_close(&writer));
 }
 
+// The tests set the rule "comm=exact mode=lossless".
+static void rules_see_the_communicator(void) {
+  if (rank != 0) return;
+  MPI_Comm named = MPI_COMM_NULL;
+  MPI_Comm_dup(MPI_COMM_SELF, &named);
+  MPI_Comm_set_name(named, "exact");
+  unlink("named.out");
+  MPI_File file = open_file(named, "named.out", CREATE);
+  MPI_Comm_free(&named);
+  OK(MPI_File_write_at(file, 0, values, N, MPI_DOUBLE, IGNORE));
+  OK(MPI_File_read_at(file, 0, got, N, MPI_DOUBLE, IGNORE));
+  OK(MPI_File_close(&file));
+  for (int i = 0; i < N; ++i) CHECK(got[i] == values[i]);
+  CHECK(is_compressed("named.out") && stored_size("named.out") < 0.7 * BYTES);
+}
+
 // Registered before any file is opened, so MPI_Finalize calls it after Sluice's own callback.
 static int check_unclosed(MPI_Comm comm, int key, void* value, void* extra) {
   (void)comm, (void)key, (void)value, (void)extra;
@@ -296,6 +312,7 @@ int main(int argc, char** argv) {
   refusals();
   each_rank_opens_again();
   a_reader_follows_a_separate_writer();
+  rules_see_the_communicator();
 
   MPI_File unclosed = new_file("unclosed.out", CREATE_TO_WRITE);
   OK(MPI_File_write_at(unclosed, rank * BYTES, values + rank * N, N, MPI_DOUBLE, IGNORE));

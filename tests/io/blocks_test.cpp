@@ -50,6 +50,21 @@ TEST(Blocks, SmallReadsDecodeEachOnceAndOverwritesMoveNoNeighbour) {
   EXPECT_EQ(reader.end_of_block(values.size() + 1), 2 * values.size());
 }
 
+TEST(Blocks, AreNotReadBackByACommit) {
+  const Buffer values = wave(kMiB / 4);
+  MemoryStorage storage;
+  ThreadGroup::run(1, [&](Group& group) {
+    SharedFile file(storage, group, SharedFile::Use::write);
+    for (const uint64_t offset : {size_t{0}, kMiB}) {
+      storage.bytes_read = 0;
+      file.write_all(block_write(values, contiguous_from(offset)));
+      file.commit();
+      EXPECT_EQ(storage.bytes_read, sizeof(Header));
+      EXPECT_LE(largest_error(read_header(storage).mirror, values), kBlockBound);
+    }
+  });
+}
+
 TEST(Blocks, ThatDoNotShrinkStayInTheirRanksSegments) {
   const std::array values{noise(5 * kMiB, 1), noise(5 * kMiB, 2)};
   MemoryStorage storage;

@@ -61,8 +61,8 @@ class RandomProgram {
  public:
   RandomProgram(Group& group, int seed) : group_(group), random_(seed) {}
 
-  void run(Storage& storage, Use use) {
-    SharedFile file(storage, group_, use);
+  void run(Storage& storage, Use use, SharedCounter counter) {
+    SharedFile file(storage, group_, use, 1, std::move(counter));
     for (int step = 0; step < 40; ++step) {
       take_step(file);
       group_.barrier();
@@ -130,7 +130,7 @@ TEST(SharedFile, RandomProgramsMatchAPlainFile) {
       SCOPED_TRACE(seed);
       RandomProgram program(group, seed);
       for (const Use use : {Use::write, Use::read_write, Use::write}) {
-        program.run(storage, use);
+        program.run(storage, use, seed % 2 == 0 ? share_counter(group) : nullptr);
         if (!group.leads()) continue;
         EXPECT_TRUE(read_whole(storage) == program.model);
         const Buffer start = select(program.model, {}, 8);
@@ -155,6 +155,81 @@ TEST(SharedFile, UnevenWritersLeaveFewGaps) {
       EXPECT_TRUE(read_whole(storage) == values);
     }
   }
+}
+
+TEST(SharedFile, RanksThatShareACounterStoreEarlyAndOnlyOnce) {
+  const Buffer values = noise(12 << 20, 1);
+  MemoryStorage storage;
+  storage.records = true;
+  ThreadGroup::run(4, [&](Group& group) {
+    SharedFile file(storage, group, Use::write, 1, share_counter(group));
+    file.write(write_of(noise(1 << 20, 2), {}));
+    file.resize(0);
+    if (group.leads()) storage.history.clear();
+    group.barrier();
+    if (group.rank() == 2) file.write(write_of(values, {}));
+    file.close();
+  });
+  std::vector<size_t> batches;
+  for (const auto& event : storage.history) {
+    if (event.bytes.size() >= kChunkBytes) batches.push_back(event.bytes.size());
+  }
+  ASSERT_FALSE(batches.empty());
+  EXPECT_LT(batches.front(), 2 * kChunkBytes);
+  EXPECT_GT(std::ranges::max(batches), 2 << 20);
+  EXPECT_LT(std::reduce(batches.begin(), batches.end()), values.size() * 1.001);
+  EXPECT_LT(storage.size(), values.size() * 1.001);
+  EXPECT_TRUE(read_whole(storage) == values);
+}
+
+// One of two ranks, which hears nothing of the other but that it has found no counter.
+class DistantGroup final : public Group {
+ public:
+  explicit DistantGroup(int rank) : Group(rank, 2) {}
+
+  void max(std::span<uint64_t> values) override { values[0] |= leads() ? 1 : 0; }
+  uint64_t sum_before(uint64_t /*value*/) override { return 0; }
+  void broadcast(MutableBytes /*bytes*/, int /*root*/) override {}
+  std::vector<Extent> gather(std::span<const Extent> /*mine*/, bool /*all*/) override { return {}; }
+};
+
+TEST(SharedFile, RanksOnDifferentHostsShareNoCounter) {
+  for (const int rank : {0, 1}) {
+    DistantGroup group(rank);
+    EXPECT_EQ(share_counter(group), nullptr);
+  }
+}
+
+TEST(SharedFile, TheHeaderMirrorsTheStartThroughOverwritesAndCuts) {
+  MemoryStorage storage;
+  ThreadGroup::run(2, [&](Group& group) {
+    SharedFile file(storage, group, Use::write);
+    Buffer model;
+    const auto write = [&](int rank, uint64_t offset, size_t bytes) {
+      const Buffer values = noise(bytes, model.size() + offset + rank);
+      apply(model, values, {offset});
+      if (rank == group.rank()) file.write(write_of(values, {offset}));
+      file.meet();
+    };
+    const auto expect_mirror = [&](uint64_t size) {
+      file.resize(size);
+      model.resize(size);
+      Buffer start = model;
+      start.resize(sizeof(Mirror));
+      EXPECT_TRUE(std::ranges::equal(read_header(storage).mirror, start)) << size;
+    };
+    write(0, 0, 20);
+    expect_mirror(20);
+    write(1, 0, 21);
+    expect_mirror(21);
+    write(0, 0, 22);
+    write(1, 7, 1);
+    expect_mirror(22);
+    expect_mirror(5);
+    expect_mirror(30);
+    write(0, 0, 8);
+    expect_mirror(2);
+  });
 }
 
 TEST(SharedFile, SmallWritesShareFramesAndKeepTheirOwnBounds) {
@@ -233,12 +308,13 @@ TEST(SharedFile, AtomicModeWithoutLocksIsRefused) {
 }
 
 // Power fails after each event in turn, and any of the writes since the last sync may be lost.
-TEST(SharedFile, ACrashLeavesTheLastCommitOrALaterOne) {
+void crash_at_every_moment(bool with_counter) {
   MemoryStorage storage;
   storage.records = true;
   std::vector<std::pair<size_t, Buffer>> commits;  // events so far, and the content
   ThreadGroup::run(2, [&](Group& group) {
-    SharedFile file(storage, group, Use::read_write);
+    SharedFile file(storage, group, Use::read_write, 1,
+                    with_counter ? share_counter(group) : nullptr);
     const auto note = [&] {
       if (group.leads()) commits.emplace_back(storage.history.size(), read_whole(storage));
       group.barrier();
@@ -254,7 +330,8 @@ TEST(SharedFile, ACrashLeavesTheLastCommitOrALaterOne) {
       note();
     }
   });
-  ASSERT_LT(storage.size(), 400000) << "the history should include a compaction";
+  ASSERT_LT(storage.size(), with_counter ? 200000 : 400000)
+      << "the history should include a compaction";
 
   std::mt19937 random(1);
   size_t last = 0;
@@ -272,6 +349,11 @@ TEST(SharedFile, ACrashLeavesTheLastCommitOrALaterOne) {
           << end;
     }
   }
+}
+
+TEST(SharedFile, ACrashLeavesTheLastCommitOrALaterOne) {
+  crash_at_every_moment(false);
+  crash_at_every_moment(true);
 }
 
 }  // namespace
