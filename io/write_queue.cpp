@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "config/blocked_signals.h"
+
 namespace sluice::io {
 namespace {
 
@@ -30,7 +32,10 @@ void WriteQueue::push(uint64_t position, Buffer& bytes) {
       throw;
     }
   } else {
-    if (!thread_.joinable()) thread_ = std::thread(&WriteQueue::work, this);
+    if (!thread_.joinable()) {
+      const BlockedSignals blocked;
+      thread_ = std::thread(&WriteQueue::work, this);
+    }
     queued_bytes_ += bytes.size();
     jobs_.push_back({position, std::exchange(bytes, {})});
     changed_.notify_all();

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <csignal>
+
 #include "tests/io/support.h"
 
 namespace sluice::io::test {
@@ -285,6 +287,20 @@ TEST(SharedFile, AFullDiskFailsAllRanksAndKeepsTheLastCommit) {
     });
     EXPECT_TRUE(read_whole(storage) == first);
   }
+}
+
+TEST(WriteQueue, ItsThreadTakesNoneOfTheProgramsSignals) {
+  struct : MemoryStorage {
+    void write(uint64_t /*position*/, Bytes /*bytes*/) override {
+      pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+    }
+    sigset_t blocked{};
+  } storage;
+  WriteQueue queue(storage);
+  Buffer bytes(1 << 20);
+  queue.push(0, bytes);
+  queue.drain();
+  EXPECT_EQ(sigismember(&storage.blocked, SIGUSR1), 1);
 }
 
 TEST(SharedFile, AWriterThatCameBetweenIsNoticedWithoutLocks) {

@@ -17,7 +17,7 @@
 
 namespace sluice::io::test {
 
-class MemoryStorage final : public Storage {
+class MemoryStorage : public Storage {
  public:
   // A write, a truncation (no bytes) or a sync (neither).
   struct Event {
