@@ -4,9 +4,9 @@
 
 #include <optional>
 
+#include "engine/blocks/bound_search.h"
 #include "engine/message_encoder.h"
 #include "engine/multilevel/planner.h"
-#include "engine/rate/bound_search.h"
 #include "engine/rate/control.h"
 
 namespace sluice {

@@ -1,4 +1,4 @@
-#include "engine/rate/bound_search.h"
+#include "engine/blocks/bound_search.h"
 
 #include <algorithm>
 #include <bit>
