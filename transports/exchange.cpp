@@ -92,7 +92,7 @@ void Exchange::listen(Task& task) {
   task.memory = task.own.from(0);
   task.tag = kSignalFlag;
   task.ignored = kRankMask;
-  port_.receive(task);
+  port_.receive_first(task);  // the pieces that others wait for may need a signal first
 }
 
 Exchange::Transfer Exchange::send(int rank, int tag, std::span<const std::byte> piece,

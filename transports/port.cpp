@@ -42,10 +42,18 @@ void Port::receive(Post& post) {
   if (!waiting_receives_.empty() || !offer_receive(post)) waiting_receives_.push_back(&post);
 }
 
-void Port::offer_waiting() {
+void Port::receive_first(Post& post) {
+  post.key = key_for(post.memory);
+  if (!offer_receive(post)) waiting_receives_.push_front(&post);
+}
+
+void Port::offer_waiting_receives() {
   while (!waiting_receives_.empty() && offer_receive(*waiting_receives_.front())) {
     waiting_receives_.pop_front();
   }
+}
+
+void Port::offer_waiting_sends() {
   for (auto& [peer, posts] : waiting_sends_) {
     while (!posts.empty() && offer_send(*posts.front())) posts.pop_front();
   }
@@ -53,6 +61,7 @@ void Port::offer_waiting() {
 }
 
 const std::vector<Fabric::Event>& Port::poll() {
+  offer_waiting_receives();
   events_.clear();
   fabric_->poll(events_);
   for (const Fabric::Event& event : events_) {
@@ -61,7 +70,7 @@ const std::vector<Fabric::Event>& Port::poll() {
       fabric_->release_memory(post->key);
     }
   }
-  offer_waiting();
+  offer_waiting_sends();
   return events_;
 }
 

@@ -29,6 +29,10 @@ class Port {
   void send(Post& post);
   void receive(Post& post);
 
+  // A receive that passes those that wait. Posted again before the next poll() after its end, it
+  // gets its own room back.
+  void receive_first(Post& post);
+
   // What has ended; valid until the next call.
   const std::vector<Fabric::Event>& poll();
 
@@ -43,7 +47,8 @@ class Port {
   Fabric::Key key_for(std::span<std::byte> memory);
   bool offer_send(Post& post);
   bool offer_receive(Post& post);
-  void offer_waiting();
+  void offer_waiting_receives();
+  void offer_waiting_sends();
 
   std::unique_ptr<Fabric> fabric_;
   std::vector<std::vector<std::byte>> addresses_;

@@ -150,7 +150,7 @@ TEST_F(Contract, AConfirmedSendWaitsForItsReceive) {
   piece.finish();
 }
 
-TEST_F(Contract, CreditsComeUnaskedAndInOrder) {
+void exchange_credits() {
   constexpr uint32_t kCredits = 300;
   for (uint32_t i = 0; i < kCredits; ++i) {
     const Credit credit{i, 2 * i};
@@ -167,10 +167,14 @@ TEST_F(Contract, CreditsComeUnaskedAndInOrder) {
   }
 }
 
+TEST_F(Contract, CreditsComeUnaskedAndInOrder) { exchange_credits(); }
+
+// The receives that wait for room must not keep notes and flow control from theirs.
 TEST_F(Contract, MorePostsThanAProviderHasRoomFor) {
   constexpr size_t kPieces = 3000;
   std::list<Piece> pieces;
   for (size_t i = 0; i < kPieces; ++i) pieces.push_back(Piece::expected(kTag, 50, i));
+  exchange_credits();
   for (size_t i = 0; i < kPieces; ++i) pieces.push_back(Piece::sent(kTag, 50, i));
   finish(pieces);
 }
