@@ -219,19 +219,20 @@ TEST(Collectives, Alltoall) {
 template <class Real>
 void expect_sums(const Real* got, int start, int count, int total, int terms,
                  double allowed = bound()) {
-  std::vector<long double> sums(count);
-  std::vector<long double> sizes(count);
-  for (int peer = 0; peer < terms; ++peer) {
-    const std::vector<double> input = doubles(peer, total);
-    for (int i = 0; i < count; ++i) {
-      sums[i] += static_cast<Real>(input[start + i]);
-      sizes[i] += std::abs(input[start + i]);
-    }
-  }
+  std::vector<Data> inputs(terms);
+  for (int peer = 0; peer < terms; ++peer) inputs[peer] = field(Kind::f64, peer, total);
   int wrong = 0;
   for (int i = 0; i < count; ++i) {
-    const long double rounding = sizes[i] * terms * std::numeric_limits<Real>::epsilon() / 2;
-    wrong += std::abs(got[i] - sums[i]) <= allowed + rounding ? 0 : 1;
+    long double sum = 0;
+    double size = 0;
+    for (const Data& input : inputs) {
+      double term = 0;
+      std::memcpy(&term, &input[(start + i) * sizeof term], sizeof term);
+      sum += static_cast<Real>(term);
+      size += std::abs(term);
+    }
+    const double rounding = size * terms * std::numeric_limits<Real>::epsilon() / 2;
+    wrong += std::abs(got[i] - sum) <= allowed + rounding ? 0 : 1;
   }
   EXPECT_EQ(wrong, 0);
 }

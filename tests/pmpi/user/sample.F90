@@ -23,7 +23,9 @@ program sample
 
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
-  sent = [(cmplx(sin(i * 1d-3), 9 + cos(i * 1d-3), 8), i = 1, n)]
+  do i = 1, n  ! the compiler would take seconds over an array constructor
+    sent(i) = cmplx(sin(i * 1d-3), 9 + cos(i * 1d-3), 8)
+  end do
   if (rank == 0) then
     call MPI_Send(sent, n, MPI_DOUBLE_COMPLEX, 1, 0, MPI_COMM_WORLD, error)
     call MPI_Isend(sent, n, MPI_DOUBLE_COMPLEX, 1, 0, MPI_COMM_WORLD, requests(1), error)
