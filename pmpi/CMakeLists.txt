@@ -10,6 +10,11 @@ add_library(sluice_loader SHARED loader/loader.c loader/entries.S)
 set_target_properties(sluice_loader PROPERTIES OUTPUT_NAME sluice)
 target_link_libraries(sluice_loader PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
 
+# It runs once in a job, and its JSON library takes long to optimise.
+add_library(sluice_report_forms STATIC report/forms.cpp)
+target_compile_options(sluice_report_forms PRIVATE -O0)
+target_link_libraries(sluice_report_forms PRIVATE sluice_config fmt::fmt nlohmann_json::nlohmann_json)
+
 include(file/sources.cmake)
 set(module_sources
     module.cpp native.S job.cpp free_calls.cpp
@@ -25,7 +30,7 @@ set(module_sources
     coll/shapes.cpp coll/sums.cpp coll/team.cpp
     coll/counted_calls.cpp coll/reduce_calls.cpp coll/rooted_calls.cpp coll/symmetric_calls.cpp
     p2p/host_copy.cpp staging/mirror.cpp staging/need.cpp
-    report/counting.cpp report/forms.cpp
+    report/counting.cpp
     ${file_sources} ${transport_mpi_sources})
 
 # A module is not linked to its MPI: it binds to whichever library the program has loaded.
@@ -34,8 +39,7 @@ foreach(mpi IN LISTS SLUICE_MPIS)
   set_target_properties(sluice_${mpi} PROPERTIES OUTPUT_NAME sluice-${mpi} UNITY_BUILD ON)
   target_link_libraries(sluice_${mpi} PRIVATE
       mpi::${mpi}_headers sluice_config sluice_engine sluice_transports sluice_io
-      sluice_algorithms
-      fmt::fmt PkgConfig::hwloc nlohmann_json::nlohmann_json)
+      sluice_algorithms sluice_report_forms fmt::fmt PkgConfig::hwloc)
   target_link_options(sluice_${mpi} PRIVATE
       LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/module.map)
   add_dependencies(sluice_loader sluice_${mpi})

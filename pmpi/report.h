@@ -1,8 +1,6 @@
 // What this rank did, for the job's report. Counting is thread-safe.
 #pragma once
 
-#include <mpi.h>
-
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -30,7 +28,7 @@ enum class Skip : uint8_t {
 inline constexpr size_t kSkips = 12;
 
 // Rank 0's settings decide whether there is a report. Collective.
-void start(MPI_Comm world);
+void start();
 bool wanted();
 
 // One call of the program, and whether this rank coded or decoded anything for it.
@@ -52,6 +50,6 @@ void count_estimate(size_t mode, uint64_t raw_bytes, uint64_t wire_bytes, double
 void note(std::string_view sentence);
 
 // Merges the counts of all ranks and writes them where SLUICE_REPORT says. Collective.
-void write(MPI_Comm world);
+void write();
 
 }  // namespace sluice::pmpi::report

@@ -53,9 +53,9 @@ void merge(MPI_Comm world) {
   collect_notes(world);
 }
 
-bool save(const std::string& path) {
+bool save(const std::string& path, const std::string& text) {
   std::ofstream file(path);
-  file << as_json(totals) << '\n';
+  file << text << '\n';
   file.close();
   if (!file) warn(fmt::format("cannot write the report to {}: {}", path, std::strerror(errno)));
   return !file.fail();
@@ -63,11 +63,11 @@ bool save(const std::string& path) {
 
 }  // namespace
 
-void start(MPI_Comm world) {
+void start() {
   // An estimate, or a measured error, is of no use unless it is shown.
   enabled =
       !settings().report.empty() || settings().policy == Policy::estimate || settings().verify;
-  PMPI_Bcast(&enabled, sizeof enabled, MPI_BYTE, 0, world);
+  PMPI_Bcast(&enabled, sizeof enabled, MPI_BYTE, 0, job.own_comm);
 }
 
 bool wanted() { return enabled; }
@@ -112,14 +112,15 @@ void note(std::string_view sentence) {
   }
 }
 
-void write(MPI_Comm world) {
+void write() {
   if (!enabled) return;
   totals.sums.fpga = FpgaDevice::work();
-  merge(world);
+  merge(job.own_comm);
   if (job.rank != 0) return;
+  const JobFacts facts{settings(), job.size, job.hosts.count, job.hosts.link.bytes_per_second};
   const std::string& place = settings().report;
-  if (place.empty() || place == "stderr" || !save(place)) {
-    std::fputs(as_table(totals).c_str(), stderr);
+  if (place.empty() || place == "stderr" || !save(place, as_json(totals, facts))) {
+    std::fputs(as_table(totals, facts).c_str(), stderr);
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "pmpi/job.h"
 #include "pmpi/report/totals.h"
 
 namespace sluice::pmpi::report {
@@ -45,13 +44,12 @@ uint64_t cpu_bytes(const Sums& sums) {
   return bytes;
 }
 
-bool mentions_fpga(const Sums& sums) {
-  return is_fpga(settings().device) || sums.fpga.encode_cycles + sums.fpga.decode_cycles > 0;
+bool mentions_fpga(const Sums& sums, DeviceKind device) {
+  return is_fpga(device) || sums.fpga.encode_cycles + sums.fpga.decode_cycles > 0;
 }
 
 // The general mode alone would call a job lossless whose traffic is not.
-std::string modes_text() {
-  const Settings& given = settings();
+std::string modes_text(const Settings& given) {
   std::string text = to_string(given.mode);
   for (size_t i = 0; i < kFamilies; ++i) {
     const std::optional<Mode>& own = given.family_modes[i];
@@ -93,11 +91,10 @@ std::string calls_table(const Sums& sums) {
   return text;
 }
 
-std::string fpga_text(const Sums& sums) {
-  if (!mentions_fpga(sums)) return {};
+std::string fpga_text(const Sums& sums, DeviceKind device) {
+  if (!mentions_fpga(sums, device)) return {};
   const FpgaWork& work = sums.fpga;
-  const bool simulated =
-      settings().device == DeviceKind::fpga_sim || sums.offloaded[DeviceKind::fpga_sim] > 0;
+  const bool simulated = device == DeviceKind::fpga_sim || sums.offloaded[DeviceKind::fpga_sim] > 0;
   return fmt::format(
       "  The {}FPGA encoded {} in {} cycles and decoded {} in {}; {} went to the CPU.\n",
       simulated ? "simulated " : "", size_text(work.encoded_bytes), work.encode_cycles,
@@ -119,7 +116,7 @@ std::string estimates_table(const Sums& sums) {
 
 }  // namespace
 
-std::string as_json(const Totals& totals) {
+std::string as_json(const Totals& totals, const JobFacts& job) {
   using Json = nlohmann::ordered_json;
   const Sums& sums = totals.sums;
   const Sums::Calls all = sum_of(sums, kFamilies);
@@ -140,20 +137,20 @@ std::string as_json(const Totals& totals) {
     if (sums.offloaded[kind] > 0)
       json["devices"][std::string(name_of(kind))] = sums.offloaded[kind];
   }
-  if (mentions_fpga(sums)) {
+  if (mentions_fpga(sums, job.settings.device)) {
     json["fpga"] = {{"encoded_bytes", sums.fpga.encoded_bytes},
                     {"encode_cycles", sums.fpga.encode_cycles},
                     {"decoded_bytes", sums.fpga.decoded_bytes},
                     {"decode_cycles", sums.fpga.decode_cycles}};
   }
-  json["transports"][std::string(name_of(settings().transport))] = messages.wire_bytes;
+  json["transports"][std::string(name_of(job.settings.transport))] = messages.wire_bytes;
   json["largest_bound"] = totals.largest_bound;
-  if (settings().verify) json["largest_error"] = totals.largest_error;
+  if (job.settings.verify) json["largest_error"] = totals.largest_error;
   json["over_ratio_bytes"] = sums.over_ratio_bytes;
-  json["ranks"] = job.size;
-  json["hosts"] = job.hosts.count;
-  json["link_bytes_per_second"] = job.hosts.link.bytes_per_second;
-  for (size_t i = 0; settings().policy == Policy::estimate && i < sums.estimates.size(); ++i) {
+  json["ranks"] = job.ranks;
+  json["hosts"] = job.hosts;
+  json["link_bytes_per_second"] = job.link_bytes_per_second;
+  for (size_t i = 0; job.settings.policy == Policy::estimate && i < sums.estimates.size(); ++i) {
     const Sums::Estimate& estimate = sums.estimates[i];
     json["estimates"][estimated_mode(i)] = {
         {"raw_bytes", estimate.raw_bytes},
@@ -164,15 +161,15 @@ std::string as_json(const Totals& totals) {
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string as_table(const Totals& totals) {
+std::string as_table(const Totals& totals, const JobFacts& job) {
   const Sums& sums = totals.sums;
-  std::string text = fmt::format(
-      "sluice: {} rank{} on {} host{}, mode {}, policy {}", job.size, job.size == 1 ? "" : "s",
-      job.hosts.count, job.hosts.count == 1 ? "" : "s", modes_text(), name_of(settings().policy));
-  if (job.hosts.link.bytes_per_second > 0) {
-    text += fmt::format(", link {:.3g} Gb/s", job.hosts.link.bytes_per_second * 8e-9);
+  std::string text = fmt::format("sluice: {} rank{} on {} host{}, mode {}, policy {}", job.ranks,
+                                 job.ranks == 1 ? "" : "s", job.hosts, job.hosts == 1 ? "" : "s",
+                                 modes_text(job.settings), name_of(job.settings.policy));
+  if (job.link_bytes_per_second > 0) {
+    text += fmt::format(", link {:.3g} Gb/s", job.link_bytes_per_second * 8e-9);
   }
-  text += '\n' + calls_table(sums) + estimates_table(sums) + fpga_text(sums);
+  text += '\n' + calls_table(sums) + estimates_table(sums) + fpga_text(sums, job.settings.device);
   if (sum_of(sums, kFamilies).raw_bytes == 0) text += "  Nothing was compressed.\n";
   for (size_t i = 0; i < kSkips; ++i) {
     if (sums.skipped[i] == 0) continue;
@@ -181,7 +178,7 @@ std::string as_table(const Totals& totals) {
   }
   if (totals.largest_bound > 0)
     text += fmt::format("  Largest bound: {:g}\n", totals.largest_bound);
-  if (settings().verify) text += fmt::format("  Largest error: {:g}\n", totals.largest_error);
+  if (job.settings.verify) text += fmt::format("  Largest error: {:g}\n", totals.largest_error);
   if (sums.over_ratio_bytes > 0) {
     text += fmt::format("  {} missed the ratio, for the sake of exact values or the bound.\n",
                         size_text(sums.over_ratio_bytes));

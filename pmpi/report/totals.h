@@ -1,4 +1,4 @@
-// The numbers of a report, and its two forms.
+// The numbers of a report, and its two forms. Knows no MPI.
 #pragma once
 
 #include <array>
@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/settings.h"
 #include "engine/fpga/device.h"
 #include "pmpi/report.h"
 
@@ -40,7 +41,14 @@ struct Totals {
   std::vector<std::string> notes;
 };
 
-std::string as_json(const Totals& totals);
-std::string as_table(const Totals& totals);
+struct JobFacts {
+  const Settings& settings;
+  int ranks;
+  int hosts;
+  double link_bytes_per_second;  // 0 if unknown
+};
+
+std::string as_json(const Totals& totals, const JobFacts& job);
+std::string as_table(const Totals& totals, const JobFacts& job);
 
 }  // namespace sluice::pmpi::report

@@ -77,7 +77,7 @@ int end_job(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
   if (job.frames_possible) progress::finish();
   requests::free_spares();
   free_twins();
-  report::write(job.own_comm);
+  report::write();
   job.started = false;
   job.stages = false;
   job.transport.reset();
@@ -121,7 +121,7 @@ void start_job() {
   // A transport that is named must work, even in a job that turns out not to need it.
   if (job.frames_possible || settings().transport != TransportKind::mpi) open_channels();
   if (!job.frames_possible) job.transport.reset();
-  report::start(job.own_comm);
+  report::start();
   end_job_in_finalize();
   progress::start();
   job.started = true;
