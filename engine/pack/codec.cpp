@@ -34,7 +34,7 @@ class Window {
       : row_(parameters.predictor.row),
         streams_(streams_of(parameters.mapping)),
         start_(round_up(row_ + kMaxLag, kLine)),
-        length_(start_ + kTile * std::max<size_t>(1, divide_up(2 * row_, kTile))),
+        length_(start_ + kTile * std::max<size_t>(1, divide_up(4 * row_, kTile))),
         position_(start_),
         storage_(new uint32_t[streams_ * length_ + kLine]) {
     void* aligned = storage_.get();
@@ -188,6 +188,7 @@ Packed encode(const Plan& plan, Bytes chunk, MutableBytes payload) {
   for (size_t tile = 0; tile < tiling.tiles; ++tile) {
     const size_t count = tiling.count(tile);
     const std::byte* in = chunk.data() + tiling.offset(tile);
+    translate_ahead(in, tiling.width);
     if (count < kTile) {
       std::byte* end = std::copy_n(in, count * tiling.width, spare_in.data());
       std::fill_n(end, (round_up(count, kBatch) - count) * tiling.width, std::byte{0});

@@ -12,6 +12,15 @@ namespace sluice::pack {
   __builtin_prefetch(reinterpret_cast<const void*>(address));  // NOLINT(*-no-int-to-ptr)
 }
 
+// A prefetch whose page is not yet in the TLB holds up those behind it, most of all in a virtual
+// machine. So each page of the tiles to come is first asked for once, well before.
+inline void translate_ahead(const std::byte* tile, size_t width) {
+  constexpr size_t kPage = 4096;
+  for (size_t at = 0; at < kTile * width; at += kPage) {
+    prefetch_line(reinterpret_cast<uintptr_t>(tile) + 8 * kPage + at);
+  }
+}
+
 // A stretch of memory, to be spread over one pass through a tile. A core keeps only so many loads
 // in flight, so it reaches the memory's speed only if every pass takes its share.
 struct Prefetch {

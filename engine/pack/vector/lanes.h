@@ -85,6 +85,12 @@ SLUICE_INLINE uint32_t or_of_lanes(U32 vector) {
   return static_cast<uint32_t>(all | all >> 32);
 }
 
+// The last lane of `before`, and then all but the last of `lanes`.
+template <size_t... kLane>
+SLUICE_INLINE U32 one_lane_back(U32 before, U32 lanes, std::index_sequence<kLane...> /*all*/) {
+  return __builtin_shufflevector(before, lanes, (kLanes - 1 + kLane)...);
+}
+
 template <class Vector>
 SLUICE_INLINE Vector lane_numbers() {
   Vector numbers{};

@@ -122,29 +122,52 @@ bool holds_value(const std::byte* in, size_t count, BitsOf<Real> value) {
   return top_bits(as<U8>(found)) != 0;
 }
 
-// Subnormals and -0.
 template <class Real>
-bool holds_tiny(const std::byte* in, size_t count) {
-  using Bits = BitVectorOf<Real>;
-  Bits found{};
-#pragma GCC unroll 8
-  for (size_t i = 0; i < count * sizeof(Real); i += kVectorBytes) {
-    const Bits bits = read<Bits>(in + i);
-    found |= (bits & SpecialValues<Real>::kInfinity) == 0 ? bits : Bits{};
+void mark_value(const std::byte* in, size_t count, BitsOf<Real> value, EscapeMask& escapes) {
+  escapes = {};
+  for (size_t batch = 0; batch < count; batch += kBatch) {
+    uint64_t bits = 0;
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < kBatch; lane += kLanes) {
+      const Elements<Real> elements(in + (batch + lane) * sizeof(Real));
+      bits |= uint64_t{lane_bits(elements.equal(value))} << lane;
+    }
+    escapes[batch / kBatch] = bits;
   }
-  return top_bits(as<U8>(as<U32>(found) != 0)) != 0;
 }
 
-// Rounds, and watches only the extremes of the magnitudes; it looks again for those special values
-// that lie between them. With `kMarks` it marks the grid's last escape wherever that recurs.
-// Returns true if nothing else escapes.
+// Subnormals and -0. As signed keys the negative ones are the least of all, and as unsigned keys
+// the positive ones, once +0 has wrapped around.
+template <class Real>
+bool holds_tiny(const std::byte* in, size_t count) {
+  const uint32_t normal = Elements<Real>::key_of(SpecialValues<Real>::kSmallestNormal);
+  U32 positive = ~U32{};
+  I32 negative{};
+#pragma GCC unroll 8
+  for (size_t i = 0; i < count; i += kLanes) {
+    const U32 keys = Elements<Real>(in + i * sizeof(Real)).keys();
+    positive = lesser(positive, keys - 1);
+    negative = lesser(negative, as<I32>(keys));
+  }
+  return lane_bits((positive < normal - 1) | (negative < as<int32_t>(0x80000000 | normal))) != 0;
+}
+
+// Of a tile's values but for the marked ones, as size_of() gives them.
+struct Sizes {
+  U32 least;
+  U32 largest;
+  U32 any_moved;
+
+  [[nodiscard]] SLUICE_INLINE bool surround(uint32_t size) const {
+    return lane_bits(largest >= size) != 0 && lane_bits(least <= size) != 0;
+  }
+};
+
+// Rounds, and watches only the extremes of the magnitudes. With `kMarks` it marks `expected`.
 template <class Real, bool kExact, bool kMarks, class Round>
-bool round_ordinary(const Grid<Real>& grid, const Round rounder, const std::byte* in, size_t count,
-                    EscapeMask& escapes) {
-  const BitsOf<Real> expected = grid.last_escape.value_or(0);
-  U32 largest{};
-  U32 least = ~U32{};
-  U32 any_moved{};
+SLUICE_INLINE Sizes round_ordinary(const Round rounder, const std::byte* in, size_t count,
+                                   BitsOf<Real> expected, EscapeMask& escapes) {
+  Sizes sizes{~U32{}, U32{}, U32{}};
   for (size_t batch = 0; batch < count; batch += kBatch) {
     prefetch_ahead<sizeof(Real)>(in, batch);
     uint64_t bits = 0;
@@ -154,22 +177,39 @@ bool round_ordinary(const Grid<Real>& grid, const Round rounder, const std::byte
       const U32 moved = as<U32>(rounder.round(elements, batch + lane));
       const U32 marked = kMarks ? as<U32>(elements.equal(expected)) : U32{};
       const U32 tops = kMarks ? elements.tops() : elements.tops_in_any_order();
-      largest = greater(largest, (tops + tops) & ~marked);
-      least = lesser(least, (tops + tops) | marked);
-      if (kExact) any_moved |= moved & ~marked;
+      sizes.largest = greater(sizes.largest, (tops + tops) & ~marked);
+      sizes.least = lesser(sizes.least, (tops + tops) | marked);
+      if (kExact) sizes.any_moved |= moved & ~marked;
       if (kMarks) bits |= uint64_t{lane_bits(as<I32>(marked))} << lane;
     }
     if (kMarks) escapes[batch / kBatch] = bits;
   }
+  return sizes;
+}
+
+// Does for a tile whose escapes all have the same bits: with `kMarks` those of the grid's last
+// escape, or else those of a fill value. It looks again only for special values that lie between
+// the extremes.
+template <class Real, bool kExact, bool kMarks, class Round>
+std::optional<Escapes> round_simple(const Grid<Real>& grid, const Round rounder,
+                                    const std::byte* in, size_t count, EscapeMask& escapes) {
+  std::optional<BitsOf<Real>> marked = grid.last_escape;
+  if (kMarks) escapes = {};
+  const Sizes sizes =
+      round_ordinary<Real, kExact, kMarks>(rounder, in, count, marked.value_or(0), escapes);
   const SpecialValues<Real>& special = grid.special;
-  if (lane_bits(as<I32>(any_moved) | (largest >= size_of(special.too_large))) != 0) return false;
+  const I32 beyond = sizes.largest >= size_of(special.too_large);
+  if (lane_bits(as<I32>(sizes.any_moved) | beyond) != 0) return std::nullopt;
+  const bool small = lane_bits(sizes.least < size_of(special.kSmallestNormal)) != 0;
+  if (small && holds_tiny<Real>(in, count)) return std::nullopt;
   for (const auto fill : special.fills) {
-    const bool between =
-        lane_bits(largest >= size_of(fill)) != 0 && lane_bits(least <= size_of(fill)) != 0;
-    if (between && !(kMarks && fill == expected) && holds_value<Real>(in, count, fill))
-      return false;
+    if (!sizes.surround(size_of(fill)) || fill == marked) continue;
+    if (!holds_value<Real>(in, count, fill)) continue;
+    if (marked) return std::nullopt;
+    mark_value<Real>(in, count, fill, escapes);
+    marked = fill;
   }
-  return lane_bits(least < size_of(special.kSmallestNormal)) == 0 || !holds_tiny<Real>(in, count);
+  return marked && escapes != EscapeMask{} ? Escapes::alike : Escapes::none;
 }
 
 template <class Real, bool kExact, class Round>
@@ -197,15 +237,10 @@ bool round_and_mark(const SpecialValues<Real> special, const Round rounder, cons
 template <bool kExact, class Real, class Round>
 SLUICE_INLINE Escapes quantise_with(const Grid<Real>& grid, const Round& rounder,
                                     const std::byte* in, size_t count, EscapeMask& escapes) {
-  if (!grid.last_escape && round_ordinary<Real, kExact, false>(grid, rounder, in, count, escapes)) {
-    return Escapes::none;
-  }
+  const auto simple = grid.last_escape ? round_simple<Real, kExact, true, Round>
+                                       : round_simple<Real, kExact, false, Round>;
+  if (const auto kind = simple(grid, rounder, in, count, escapes)) return *kind;
   escapes = {};
-  if (grid.last_escape && round_ordinary<Real, kExact, true>(grid, rounder, in, count, escapes)) {
-    uint64_t any = 0;
-    for (const uint64_t bits : escapes) any |= bits;
-    return any == 0 ? Escapes::none : Escapes::alike;
-  }
   const bool any = round_and_mark<Real, kExact>(grid.special, rounder, in, count, escapes);
   return any ? Escapes::some : Escapes::none;
 }

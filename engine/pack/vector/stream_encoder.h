@@ -1,6 +1,16 @@
 // A tile's words to a stream. Part of a target: see lanes.h.
 #pragma once
 
+// With zeros for the seeds, and past the stream's end.
+SLUICE_INLINE Quad without_edges(Quad quad, size_t first, const Stream& stream) {
+  for (size_t k = 0; k < quad.size(); ++k) {
+    const I32 index = lane_numbers<I32>() + static_cast<int32_t>(first + k * kLanes);
+    quad[k] &= as<U32>((index >= static_cast<int32_t>(stream.predictor.lag)) &
+                       (index < static_cast<int32_t>(stream.count)));
+  }
+  return quad;
+}
+
 template <bool kLag, bool kRow>
 struct Residuals {
   const uint32_t* here;
@@ -27,15 +37,31 @@ struct Residuals {
             as<U32>(at(i + 3 * kLanes))};
   }
 
-  // With zeros for the seeds, and past the stream's end.
   [[nodiscard]] SLUICE_INLINE Quad edge_at(size_t i, const Stream& stream) const {
-    Quad quad = quad_at(i);
-    for (size_t k = 0; k < quad.size(); ++k) {
-      const I32 index = lane_numbers<I32>() + static_cast<int32_t>(i + k * kLanes);
-      quad[k] &= as<U32>((index >= static_cast<int32_t>(stream.predictor.lag)) &
-                         (index < static_cast<int32_t>(stream.count)));
+    return without_edges(quad_at(i), i, stream);
+  }
+};
+
+// The same for a lag of 1 with a row, and quads that are taken in order. Shuffles stand in for two
+// of the four loads, which would set the pace.
+struct NeighbourResiduals {
+  Residuals<false, true> rises;
+  U32 last;
+
+  SLUICE_INLINE explicit NeighbourResiduals(const Stream& stream) : rises(stream), last() {}
+
+  SLUICE_INLINE Quad quad_at(size_t i) {
+    Quad quad = rises.quad_at(i);
+    for (U32& lanes : quad) {
+      const U32 left = one_lane_back(last, lanes, std::make_index_sequence<kLanes>());
+      last = lanes;
+      lanes -= left;
     }
     return quad;
+  }
+
+  SLUICE_INLINE Quad edge_at(size_t i, const Stream& stream) {
+    return without_edges(quad_at(i), i, stream);
   }
 };
 
@@ -55,9 +81,9 @@ SLUICE_INLINE void in_two_stages(Value value, Start start, Finish finish) {
 }
 
 // The usual tile: one slice and no shift. Returns false if this is not one.
-template <bool kLag, bool kRow>
+template <class Source>
 [[gnu::noinline]] bool take_one_slice(const Stream& stream, Slices& slices) {
-  const Residuals<kLag, kRow> residuals(stream);
+  Source residuals(stream);
   Prefetch prefetch = stream.elements.part(0, 1, 3);
   U8 any{};
   U8 largest{};
@@ -78,9 +104,9 @@ template <bool kLag, bool kRow>
 }
 
 // Likewise for two slices. Returns how many the tile needs, or more than two if these will not do.
-template <bool kLag, bool kRow>
+template <class Source>
 [[gnu::noinline]] unsigned take_two_slices(const Stream& stream, Slices& slices) {
-  const Residuals<kLag, kRow> residuals(stream);
+  Source residuals(stream);
   Prefetch prefetch = stream.elements.part(0, 1, 3);
   U16 any{};
   U16 largest{};
@@ -114,9 +140,9 @@ struct Spread {
 
 // Slices the residuals on a guess at their shift, and returns what shows whether it was right.
 // The zigzag of a shifted residual is the shifted zigzag.
-template <bool kLag, bool kRow>
+template <class Source>
 [[gnu::noinline]] Spread take_all_slices(const Stream& stream, unsigned shift, Slices& slices) {
-  const Residuals<kLag, kRow> residuals(stream);
+  Source residuals(stream);
   Prefetch prefetch = stream.elements.part(0, 2, 3);
   Prefetch code = stream.code;
   U32 any_residual{};
@@ -142,28 +168,30 @@ template <bool kLag, bool kRow>
 }
 
 // Tries the cheapest way that did for the last tile first.
-template <bool kLag, bool kRow>
+template <class Source>
 TileShape take_slices(const Stream& stream, Slices& slices) {
   const TileShape last = stream.last;
   if (stream.count == kTile && last.shift == 0) {
-    if (last.slices <= 1 && take_one_slice<kLag, kRow>(stream, slices)) return {1, 0};
-    const unsigned count = last.slices <= 2 ? take_two_slices<kLag, kRow>(stream, slices) : kSlices;
+    if (last.slices <= 1 && take_one_slice<Source>(stream, slices)) return {1, 0};
+    const unsigned count = last.slices <= 2 ? take_two_slices<Source>(stream, slices) : kSlices;
     if (count <= 2) return {count, 0};
   }
-  const Spread spread = take_all_slices<kLag, kRow>(stream, last.shift, slices);
+  const Spread spread = take_all_slices<Source>(stream, last.shift, slices);
   if (spread.residuals == 0) return {0, 0};
   const unsigned shift = __builtin_ctz(spread.residuals);
-  if (shift != last.shift) take_all_slices<kLag, kRow>(stream, shift, slices);
+  if (shift != last.shift) take_all_slices<Source>(stream, shift, slices);
   return {(39U - __builtin_clz(spread.zigzags >> shift)) / 8, shift};
 }
 
 // Returns the stream header's forms and shift.
 inline unsigned encode_slices(Stream& stream, std::byte*& out) {
-  static constexpr std::array kByPredictor{take_slices<false, false>, take_slices<false, true>,
-                                           take_slices<true, false>, take_slices<true, true>};
+  static constexpr std::array kByPredictor{
+      take_slices<Residuals<false, false>>, take_slices<Residuals<false, true>>,
+      take_slices<Residuals<true, false>>,  take_slices<NeighbourResiduals>,
+      take_slices<Residuals<true, false>>,  take_slices<Residuals<true, true>>};
   const auto [lag, row] = stream.predictor;
   alignas(64) Slices slices;
-  const TileShape shape = kByPredictor[(lag == 0 ? 0 : 2) + (row == 0 ? 0 : 1)](stream, slices);
+  const TileShape shape = kByPredictor[2 * lesser<size_t>(lag, 2) + (row == 0 ? 0 : 1)](stream, slices);
   stream.last = shape;
   unsigned header = shape.shift << kShiftPosition;
   for (unsigned k = 0; k < shape.slices; ++k) {

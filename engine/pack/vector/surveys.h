@@ -17,19 +17,24 @@ struct Extremes {
   }
 };
 
-// The least and the greatest value; with `kCareful`, of those that are not missing.
-template <class Real, bool kCareful>
-Pair<Real> find_extremes(const SpecialValues<Real> special, const std::byte* in, size_t count) {
+// Which values a search for the extremes passes over, besides NaN.
+enum class Care : uint8_t { none, one_value, all_missing };
+
+// Reads four parts side by side, since a CPU fetches several streams faster than one.
+template <class Real, Care kCare>
+Pair<Real> find_extremes(const SpecialValues<Real> special, BitsOf<Real> one_value,
+                         const std::byte* in, size_t count) {
   using Reals = RealsOf<Real>;
   using Bits = BitVectorOf<Real>;
   std::array extremes{Extremes<Real>(), Extremes<Real>(), Extremes<Real>(), Extremes<Real>()};
-  for (size_t i = 0; i < count * sizeof(Real); i += extremes.size() * kVectorBytes) {
+  const size_t part = count * sizeof(Real) / extremes.size();
+#pragma GCC unroll 2
+  for (size_t i = 0; i < part; i += kVectorBytes) {
 #pragma GCC unroll 4
     for (size_t k = 0; k < extremes.size(); ++k) {
-      const std::byte* from = in + i + k * kVectorBytes;
-      if (k * kVectorBytes % 64 == 0) prefetch_line(reinterpret_cast<uintptr_t>(from) + 4096);
-      Bits bits = read<Bits>(from);
-      if (kCareful) {
+      Bits bits = read<Bits>(in + k * part + i);
+      if (kCare == Care::one_value) bits |= as<Bits>(bits == one_value);
+      if (kCare == Care::all_missing) {
         auto missing = as<Reals>(bits & ~special.kSign) >= as<Real>(special.too_large);
 #pragma GCC unroll 4
         for (const auto fill : special.fills) missing |= bits == fill;
@@ -48,19 +53,27 @@ Pair<Real> find_extremes(const SpecialValues<Real> special, const std::byte* in,
   return found;
 }
 
-// A missing value matters only as an extreme of its stretch. Where one is, more tend to follow.
+// A missing value matters only as an extreme of its stretch. Where one is, more tend to follow, so
+// the care that one stretch needed is kept for the others.
 template <class Real>
 void extend_range(const SpecialValues<Real>& special, const std::byte* in, size_t count,
                   Range& range) {
-  constexpr size_t kStretch = 16384 / sizeof(Real);
+  static constexpr std::array kByCare{find_extremes<Real, Care::none>,
+                                      find_extremes<Real, Care::one_value>,
+                                      find_extremes<Real, Care::all_missing>};
+  constexpr size_t kStretch = (64 << 10) / sizeof(Real);
+  size_t care = 0;
+  BitsOf<Real> seen = 0;
   for (size_t first = 0; first < count;) {
-    const std::byte* stretch = in + first * sizeof(Real);
-    size_t length = std::min(kStretch, count - first);
-    Pair<Real> found = find_extremes<Real, false>(special, stretch, length);
-    if (special.missing(as<BitsOf<Real>>(found.first)) ||
-        special.missing(as<BitsOf<Real>>(found.second))) {
-      length = std::min(8 * kStretch, count - first);
-      found = find_extremes<Real, true>(special, stretch, length);
+    const size_t length = std::min(kStretch, count - first);
+    const Pair<Real> found = kByCare[care](special, seen, in + first * sizeof(Real), length);
+    const auto low = as<BitsOf<Real>>(found.first);
+    const auto high = as<BitsOf<Real>>(found.second);
+    const bool any = found.first <= found.second;
+    if (any && (special.missing(low) || special.missing(high))) {
+      seen = special.missing(low) ? low : high;
+      ++care;
+      continue;
     }
     range.min = lesser<double>(found.first, range.min);
     range.max = greater<double>(found.second, range.max);
