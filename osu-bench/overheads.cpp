@@ -16,7 +16,9 @@ namespace {
 struct Calls {
   decltype(&MPI_Send) send = MPI_Send;
   decltype(&MPI_Recv) recv = MPI_Recv;
+  decltype(&MPI_Isend) isend = MPI_Isend;
   decltype(&MPI_Irecv) irecv = MPI_Irecv;
+  decltype(&MPI_Waitall) waitall = MPI_Waitall;
   decltype(&MPI_Testany) testany = MPI_Testany;
   decltype(&MPI_Allreduce) allreduce = MPI_Allreduce;
   decltype(&MPI_Alltoallv) alltoallv = MPI_Alltoallv;
@@ -33,7 +35,9 @@ Calls library_calls() {
   Calls calls;
   find(calls.send, "PMPI_Send");
   find(calls.recv, "PMPI_Recv");
+  find(calls.isend, "PMPI_Isend");
   find(calls.irecv, "PMPI_Irecv");
+  find(calls.waitall, "PMPI_Waitall");
   find(calls.testany, "PMPI_Testany");
   find(calls.allreduce, "PMPI_Allreduce");
   find(calls.alltoallv, "PMPI_Alltoallv");
@@ -75,6 +79,19 @@ class Comparison {
                              MPI_STATUS_IGNORE);
            if (rank_ == 1) send();
          });
+  }
+
+  void halo_exchange(int source, std::string_view from) const {
+    constexpr int kValues = 128;
+    const std::array<double, kValues> out{};
+    std::array<double, kValues> in{};
+    show(fmt::format("Irecv{}, Isend or Waitall of 1 KiB", from), 3, 20, [&](size_t side) {
+      std::array<MPI_Request, 2> requests{};
+      const Calls& calls = sides_[side];
+      calls.irecv(in.data(), kValues, MPI_DOUBLE, source, 0, MPI_COMM_WORLD, requests.data());
+      calls.isend(out.data(), kValues, MPI_DOUBLE, 1 - rank_, 0, MPI_COMM_WORLD, &requests[1]);
+      calls.waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    });
   }
 
   void idle_testany() const {
@@ -133,7 +150,9 @@ int main(int argc, char** argv) {
                init.count());
   if (argc < 2 || std::string_view(argv[1]) != "--start-only") {
     const Comparison comparison(rank);
-    for (const int bytes : {8, 16 << 10, 256 << 10, 1 << 20}) comparison.ping_pong(bytes);
+    for (const int bytes : {8, 1 << 10, 16 << 10, 256 << 10, 1 << 20}) comparison.ping_pong(bytes);
+    comparison.halo_exchange(1 - rank, "");
+    comparison.halo_exchange(MPI_ANY_SOURCE, " from any rank");
     comparison.idle_testany();
     comparison.small_collectives();
   }

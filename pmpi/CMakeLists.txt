@@ -27,7 +27,7 @@ set(module_sources
     p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
     p2p/send_calls.cpp p2p/announcements.cpp p2p/order.cpp p2p/progress_thread.cpp
     coll/choice.cpp coll/courier.cpp coll/direct.cpp coll/dispatch.cpp coll/relay.cpp
-    coll/shapes.cpp coll/sums.cpp coll/team.cpp
+    coll/local_copy.cpp coll/shapes.cpp coll/sums.cpp coll/team.cpp
     coll/counted_calls.cpp coll/reduce_calls.cpp coll/rooted_calls.cpp coll/symmetric_calls.cpp
     p2p/host_copy.cpp staging/mirror.cpp staging/need.cpp
     report/counting.cpp

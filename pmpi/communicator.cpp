@@ -40,12 +40,8 @@ void Communicator::forget(MPI_Comm comm) {
   if (found != 0) PMPI_Comm_delete_attr(comm, key_);
 }
 
-Communicator::Communicator(MPI_Comm comm) : handle_(comm) {
-  int inter = 0;
-  PMPI_Comm_test_inter(comm, &inter);
-  inter_ = inter != 0;
-  (inter_ ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &peer_count_);
-}
+Communicator::Communicator(MPI_Comm comm)
+    : handle_(comm), inter_(pmpi::is_inter(comm)), peer_count_(peers_in(comm)) {}
 
 Communicator::Peer& Communicator::peer(int rank) {
   const auto [place, added] = peers_.try_emplace(rank);

@@ -10,6 +10,30 @@
 
 namespace sluice::pmpi {
 
+inline int rank_in(MPI_Comm comm) {
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  return rank;
+}
+
+inline int size_of(MPI_Comm comm) {
+  int size = 0;
+  PMPI_Comm_size(comm, &size);
+  return size;
+}
+
+inline bool is_inter(MPI_Comm comm) {
+  int inter = 0;
+  PMPI_Comm_test_inter(comm, &inter);
+  return inter != 0;
+}
+
+inline int peers_in(MPI_Comm comm) {
+  int size = 0;
+  (is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
+  return size;
+}
+
 class Order;
 class Stash;
 class Team;
@@ -50,8 +74,8 @@ class Communicator {
   static inline int key_ = MPI_KEYVAL_INVALID;
 
   std::atomic<MPI_Comm> handle_;
-  bool inter_ = false;
-  int peer_count_ = 0;
+  bool inter_;
+  int peer_count_;
   std::unordered_map<int, Peer> peers_;
 };
 

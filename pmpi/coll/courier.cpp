@@ -23,6 +23,23 @@ Coding coding_for(const Call& call, const UserBuffer& data, const Mode& mode) {
   return coding;
 }
 
+template <class Writer>
+Parcel pack_chunk(Call& call, Writer& writer, Bytes values, std::optional<Skip> stored) {
+  const size_t bytes = writer.next_chunk_bytes();
+  auto parcel = std::make_shared<Buffer>(frame_capacity(bytes));
+  if (stored) {
+    writer.store(values, parcel->from(0));
+    report::count_skipped(*stored, bytes);
+    return parcel;
+  }
+  writer.encode(values, parcel->from(0));
+  call.compressed = true;
+  if (writer.next_chunk_bytes() == 0) {
+    report::count_coded(call.family, writer.totals(), writer.totals().frame_bytes);
+  }
+  return parcel;
+}
+
 }  // namespace
 
 void Courier::send(int rank, const Parcel& parcel) {
@@ -69,19 +86,17 @@ Packer::Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host)
 Parcel Packer::next() {
   const size_t bytes = encoder_.next_chunk_bytes();
   const Buffer scratch(bytes);
-  const Bytes values = encoder_.fetch(scratch.first(bytes));
-  auto parcel = std::make_shared<Buffer>(frame_capacity(bytes));
-  if (stored_) {
-    encoder_.store(values, parcel->from(0));
-    report::count_skipped(*stored_, bytes);
-    return parcel;
-  }
-  encoder_.encode(values, parcel->from(0));
-  call_.compressed = true;
-  if (encoder_.next_chunk_bytes() == 0) {
-    report::count_coded(call_.family, encoder_.totals(), encoder_.totals().frame_bytes);
-  }
-  return parcel;
+  return pack_chunk(call_, encoder_, encoder_.fetch(scratch.first(bytes)), stored_);
+}
+
+SumPacker::SumPacker(Call& call, const UserBuffer& like, const Mode& mode, bool within_host)
+    : call_(call),
+      stored_(why_stored(mode, within_host)),
+      encoder_(coding_for(call, like, stored_ ? Mode{.off = true} : mode), like.size()) {}
+
+Parcel SumPacker::next(const UserBuffer& sum) {
+  const Buffer scratch(sum.size());
+  return pack_chunk(call_, encoder_, sum.view(0, scratch.first(sum.size())), stored_);
 }
 
 }  // namespace sluice::pmpi

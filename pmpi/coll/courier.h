@@ -58,4 +58,18 @@ class Packer {
   FrameWriter encoder_;
 };
 
+// The same for sums, whose chunks come into being one by one. They have the type and the whole size
+// of `like`.
+class SumPacker {
+ public:
+  SumPacker(Call& call, const UserBuffer& like, const Mode& mode, bool within_host = false);
+
+  Parcel next(const UserBuffer& sum);
+
+ private:
+  Call& call_;
+  std::optional<report::Skip> stored_;
+  Encoder encoder_;
+};
+
 }  // namespace sluice::pmpi

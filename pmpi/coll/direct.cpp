@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "pmpi/coll/local_copy.h"
 #include "pmpi/p2p/begin.h"
 #include "pmpi/p2p/compound.h"
 #include "pmpi/p2p/progress.h"
@@ -17,28 +18,6 @@ constexpr uint64_t kEnoughBytes = 8 << 20;
 
 // Above this many ranks, senders wait for a root's word, or their first batches would pile up.
 constexpr int kMostUninvited = 8;
-
-// A rank's own part. It is copied piecemeal, in the time that the others spend on the wire.
-class LocalCopy final : public Operation {
- public:
-  LocalCopy(UserBuffer from, UserBuffer to) : from_(std::move(from)), to_(std::move(to)) {}
-
- private:
-  void advance() override {
-    const uint64_t end = std::min(from_.size(), to_.size());
-    // A GPU is done with all of it about as soon as with a piece.
-    const uint64_t bytes = to_.on_device() ? end : std::min<uint64_t>(end - done_, kChunkBytes);
-    to_.slice(done_, bytes).copy_from(from_.slice(done_, bytes));
-    done_ += bytes;
-    if (done_ < end) return;
-    if (from_.size() > to_.size()) set_result(status(), MPI_ERR_TRUNCATE);
-    set_state(State::retired);
-  }
-
-  UserBuffer from_;
-  UserBuffer to_;
-  uint64_t done_ = 0;
-};
 
 void check(int code) {
   if (code != MPI_SUCCESS) throw Error(Cause::bad_input, "MPI refused a part of a collective call");

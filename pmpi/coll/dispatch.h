@@ -17,30 +17,6 @@ std::optional<int> try_nonblocking(Call& call, MPI_Comm comm, MPI_Request* reque
 void count_plain(Family family, report::Skip reason, uint64_t bytes);
 int conclude(const Call& call, int error);
 
-inline int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  PMPI_Comm_rank(comm, &rank);
-  return rank;
-}
-
-inline int size_of(MPI_Comm comm) {
-  int size = 0;
-  PMPI_Comm_size(comm, &size);
-  return size;
-}
-
-inline bool is_inter(MPI_Comm comm) {
-  int inter = 0;
-  PMPI_Comm_test_inter(comm, &inter);
-  return inter != 0;
-}
-
-inline int peers_in(MPI_Comm comm) {
-  int size = 0;
-  (is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
-  return size;
-}
-
 // MPI's own collectives inside its I/O layer are not the program's.
 inline bool is_the_programs(MPI_Comm comm) { return is_valid(comm) && !InsideMpi::now(); }
 

@@ -81,15 +81,20 @@ void tree_sum(Call& call, Courier& courier, const Tree& tree, Algorithm shape, d
 
   for (const Tree::Branch& branch : tree.branches())
     courier.expect(branch.front(), chunks_in(input.size()));
+  SumPacker packer(call, input, mode, exact);
   for (uint64_t index = 0; index < chunks_in(input.size()); ++index) {
     Partial partial(chunk_of(input, index));
     const UserBuffer out = tree.is_root() ? chunk_of(output, index) : UserBuffer();
     for (const Tree::Branch& branch : tree.branches()) {
       partial.add(courier, courier.receive(branch.front()), tree.is_root() ? &out : nullptr);
     }
-    if (tree.is_root()) continue;
-    courier.send(tree.parent(), Packer(call, partial.sum(), mode, exact).next());
+    if (!tree.is_root()) courier.send(tree.parent(), packer.next(partial.sum()));
   }
+}
+
+UserBuffer lap_of(const UserBuffer& block, uint64_t first_chunk) {
+  const uint64_t start = std::min(first_chunk * kChunkBytes, block.size());
+  return block.slice(start, std::min(kChunksPerLap * kChunkBytes, block.size() - start));
 }
 
 // Each block's sum starts at the rank after its owner, and goes once around the ring.
@@ -105,14 +110,14 @@ void ring_sum(Call& call, Courier& courier, const BlockOf& input_of, const UserB
   }
   for (uint64_t first = 0; first < most_chunks; first += kChunksPerLap) {
     for (int step = 1; step <= ring.size(); ++step) {
-      const UserBuffer input = input_of(ring.behind(step));
+      const UserBuffer input = lap_of(input_of(ring.behind(step)), first);
       const bool own = step == ring.size();
-      const uint64_t end = std::min(first + kChunksPerLap, chunks_in(input.size()));
-      for (uint64_t index = first; index < end; ++index) {
+      SumPacker packer(call, input, mode);
+      for (uint64_t index = 0; index < chunks_in(input.size()); ++index) {
         Partial partial(chunk_of(input, index));
-        const UserBuffer out = own ? chunk_of(output, index) : UserBuffer();
+        const UserBuffer out = own ? chunk_of(output, first + index) : UserBuffer();
         if (step > 1) partial.add(courier, courier.receive(ring.previous()), own ? &out : nullptr);
-        if (!own) courier.send(ring.next(), Packer(call, partial.sum(), mode).next());
+        if (!own) courier.send(ring.next(), packer.next(partial.sum()));
       }
     }
   }

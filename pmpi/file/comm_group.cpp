@@ -6,18 +6,6 @@
 
 namespace sluice::pmpi::file {
 
-int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  PMPI_Comm_rank(comm, &rank);
-  return rank;
-}
-
-int size_of(MPI_Comm comm) {
-  int size = 0;
-  PMPI_Comm_size(comm, &size);
-  return size;
-}
-
 CommGroup::CommGroup(MPI_Comm comm) : Group(rank_in(comm), size_of(comm)) {
   MPI_Group members = MPI_GROUP_NULL;
   PMPI_Comm_group(comm, &members);

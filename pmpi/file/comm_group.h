@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include "io/group.h"
+#include "pmpi/communicator.h"
 
 namespace sluice::pmpi::file {
 
@@ -22,8 +23,5 @@ class CommGroup final : public io::Group {
  private:
   MPI_Comm comm_ = MPI_COMM_NULL;
 };
-
-int rank_in(MPI_Comm comm);
-int size_of(MPI_Comm comm);
 
 }  // namespace sluice::pmpi::file

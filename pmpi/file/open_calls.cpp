@@ -216,7 +216,7 @@ int File_open(MPI_Comm comm, const char* name, int amode, MPI_Info info, MPI_Fil
   const int opened = file::natively(PMPI_File_open, comm, name, amode, info, file);
   if (opened != MPI_SUCCESS) return opened;
   // The new handle has the handler of MPI_FILE_NULL, on which Open MPI cannot call it.
-  const int code = file::guarded(*file, file::rank_in(comm) == 0, [&] {
+  const int code = file::guarded(*file, rank_in(comm) == 0, [&] {
     const InsideMpi inside;
     file::adopt(comm, name, amode, *file);
   });

@@ -269,6 +269,23 @@ TEST(GatherAndScatter, AWildcardReceiveSeesNothingOfThem) {
   EXPECT_TRUE(room.holds(0, 0));
 }
 
+// So long a part is copied past the cache, by whole lines.
+TEST(GatherAndScatter, ARootsOwnPartIsExactAtAnyPlace) {
+  const Array own = Array::of(Kind::noise, 3, 4 * kMiB + 77);
+  std::vector<int> counts(ranks());
+  counts[0] = own.count;
+  for (const int place : {0, 1, 63}) {
+    const std::vector<int> places(ranks(), place);
+    Data all(rank() == 0 ? own.count + 128 : 0, kUntouched);
+    MPI_Gatherv(own.bytes.data(), counts[rank()], MPI_BYTE, all.data(), counts.data(),
+                places.data(), MPI_BYTE, 0, MPI_COMM_WORLD);
+    if (rank() != 0) continue;
+    Data expected(all.size(), kUntouched);
+    std::ranges::copy(own.bytes, expected.begin() + place);
+    EXPECT_TRUE(all == expected) << place;
+  }
+}
+
 TEST(GatherAndScatter, AcrossAnIntercommunicator) {
   constexpr int kCount = 5'000;
   const bool root = rank() == 0;
