@@ -16,6 +16,7 @@ namespace {
 struct Calls {
   decltype(&MPI_Send) send = MPI_Send;
   decltype(&MPI_Recv) recv = MPI_Recv;
+  decltype(&MPI_Sendrecv) sendrecv = MPI_Sendrecv;
   decltype(&MPI_Isend) isend = MPI_Isend;
   decltype(&MPI_Irecv) irecv = MPI_Irecv;
   decltype(&MPI_Waitall) waitall = MPI_Waitall;
@@ -35,6 +36,7 @@ Calls library_calls() {
   Calls calls;
   find(calls.send, "PMPI_Send");
   find(calls.recv, "PMPI_Recv");
+  find(calls.sendrecv, "PMPI_Sendrecv");
   find(calls.isend, "PMPI_Isend");
   find(calls.irecv, "PMPI_Irecv");
   find(calls.waitall, "PMPI_Waitall");
@@ -81,16 +83,21 @@ class Comparison {
          });
   }
 
-  void halo_exchange(int source, std::string_view from) const {
+  void halo_exchanges() const {
+    const int peer = 1 - rank_;
     constexpr int kValues = 128;
     const std::array<double, kValues> out{};
     std::array<double, kValues> in{};
-    show(fmt::format("Irecv{}, Isend or Waitall of 1 KiB", from), 3, 20, [&](size_t side) {
+    show("Irecv, Isend or Waitall of 1 KiB", 3, 20, [&](size_t side) {
       std::array<MPI_Request, 2> requests{};
       const Calls& calls = sides_[side];
-      calls.irecv(in.data(), kValues, MPI_DOUBLE, source, 0, MPI_COMM_WORLD, requests.data());
-      calls.isend(out.data(), kValues, MPI_DOUBLE, 1 - rank_, 0, MPI_COMM_WORLD, &requests[1]);
+      calls.irecv(in.data(), kValues, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, requests.data());
+      calls.isend(out.data(), kValues, MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, &requests[1]);
       calls.waitall(2, requests.data(), MPI_STATUSES_IGNORE);
+    });
+    show("Sendrecv of 1 KiB", 1, 20, [&](size_t side) {
+      sides_[side].sendrecv(out.data(), kValues, MPI_DOUBLE, peer, 0, in.data(), kValues,
+                            MPI_DOUBLE, peer, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     });
   }
 
@@ -151,8 +158,7 @@ int main(int argc, char** argv) {
   if (argc < 2 || std::string_view(argv[1]) != "--start-only") {
     const Comparison comparison(rank);
     for (const int bytes : {8, 1 << 10, 16 << 10, 256 << 10, 1 << 20}) comparison.ping_pong(bytes);
-    comparison.halo_exchange(1 - rank, "");
-    comparison.halo_exchange(MPI_ANY_SOURCE, " from any rank");
+    comparison.halo_exchanges();
     comparison.idle_testany();
     comparison.small_collectives();
   }

@@ -22,8 +22,8 @@ set(module_sources
     startup/transport_choice.cpp
     datatype/grid.cpp datatype/layout.cpp datatype/layout_of.cpp datatype/user_buffer.cpp
     communicator.cpp datatype/byte_types.cpp policy/measures.cpp policy/policy.cpp
-    p2p/batches.cpp p2p/begin.cpp p2p/operation.cpp p2p/progress.cpp p2p/receive.cpp
-    p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
+    p2p/batches.cpp p2p/begin.cpp p2p/light.cpp p2p/operation.cpp p2p/progress.cpp
+    p2p/receive.cpp p2p/request_set.cpp p2p/requests.cpp p2p/send.cpp p2p/stash.cpp
     p2p/exchange_calls.cpp p2p/probe_calls.cpp p2p/receive_calls.cpp p2p/request_calls.cpp
     p2p/send_calls.cpp p2p/announcements.cpp p2p/order.cpp p2p/progress_thread.cpp
     coll/choice.cpp coll/courier.cpp coll/direct.cpp coll/dispatch.cpp coll/relay.cpp

@@ -34,7 +34,8 @@ int alltoall_listed(const Parts& out, const Parts& in, MPI_Comm comm, Native nat
   return varying(
       comm, true, [&] { return alltoall_call(out.buffer, std::cref(out), std::cref(in)); },
       [&] {
-        return std::max(in_place ? 0 : out.largest(peers_in(comm)), in.largest(peers_in(comm)));
+        const int peers = peers_in(comm);
+        return std::max(in_place ? 0 : out.largest(peers), in.largest(peers));
       },
       [&](bool only_small) {
         if (!only_small) return native(out.counts, in.counts);

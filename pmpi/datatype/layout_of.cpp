@@ -395,7 +395,19 @@ LayoutCache& cache() {
 
 }  // namespace
 
-std::shared_ptr<const Layout> layout_of(MPI_Datatype type) { return cache().find(type); }
+std::shared_ptr<const Layout> layout_of(MPI_Datatype type) {
+  // These stay in the cache for good, so they need neither its lock nor a count of their users.
+  static const auto common = [] {
+    std::array<std::pair<MPI_Datatype, const Layout*>, 4> all{
+        {{MPI_DOUBLE, {}}, {MPI_FLOAT, {}}, {MPI_BYTE, {}}, {MPI_INT, {}}}};
+    for (auto& [handle, layout] : all) layout = cache().find(handle).get();
+    return all;
+  }();
+  for (const auto& [handle, layout] : common) {
+    if (handle == type) return {LayoutPtr(), layout};
+  }
+  return cache().find(type);
+}
 
 void forget_layout(MPI_Datatype type) { cache().forget(type); }
 

@@ -123,6 +123,13 @@ std::shared_ptr<Receive> make_receive(const Message& receive) {
                                    Communicator::of(receive.comm));
 }
 
+int finish_suspect(Receive& operation, MPI_Status got, MPI_Status* status) {
+  operation.attend();
+  operation.native_done(got, MPI_SUCCESS);
+  progress::wait(operation);
+  return operation.finish(status);
+}
+
 int begin(Receive& operation, const Message& receive) {
   operation.take_place(Place(receive));
   if (Stash::any()) {

@@ -67,6 +67,9 @@ Message landing(const Message& receive);
 
 std::shared_ptr<Receive> make_receive(const Message& receive);
 
+// Ends a receive that MPI has completed by itself, with the length of a first batch.
+int finish_suspect(Receive& operation, MPI_Status got, MPI_Status* status);
+
 // Takes a message from the stash, or else posts the receive. Returns MPI's error code.
 int begin(Receive& operation, const Message& receive);
 

@@ -1,6 +1,7 @@
 // The calls that send and receive at once.
 #include "pmpi/p2p/begin.h"
 #include "pmpi/p2p/compound.h"
+#include "pmpi/p2p/light.h"
 #include "pmpi/p2p/progress.h"
 #include "pmpi/p2p/progress_thread.h"
 #include "pmpi/p2p/requests.h"
@@ -91,14 +92,27 @@ int sendrecv_counted(const Message& send, const Message& receive, MPI_Status* st
   return code;
 }
 
+int sendrecv_lightly(const Message& send, const Message& receive, MPI_Status* status) {
+  MPI_Status got{};
+  const int code = sendrecv_natively(send, landing(receive), Buffers::two, &got);
+  if (code != MPI_SUCCESS || !could_be_first_batch(bytes_in(got))) {
+    copy_status(got, status);
+    return code;
+  }
+  return finish_suspect(*make_receive(receive), got, status);
+}
+
 int sendrecv(const Message& send, const Message& receive, Buffers buffers, MPI_Status* status) {
-  const bool all_small = send.bytes() < job.min_message_bytes && !could_get_frames(receive) &&
-                         !send.large_count() && !receive.large_count();
+  const bool codable = could_get_frames(receive);
+  const bool all_small = send.bytes() < job.min_message_bytes && !send.large_count() &&
+                         !receive.large_count() &&
+                         (!codable || (buffers == Buffers::two && can_be_light(receive)));
   // An MPI may build its MPI_Sendrecv_replace from calls that we would count again.
   const bool countable = buffers == Buffers::two || !Order::kept();
   if (all_small && countable && !needs_staging(send) && !needs_staging(receive) && !job.threaded &&
       !progress::busy() && !Stash::any()) {
     if (report::wanted()) count_plain_send(send, report::Skip::too_small);
+    if (codable) return sendrecv_lightly(send, receive, status);
     return Order::kept() ? sendrecv_counted(send, receive, status)
                          : sendrecv_natively(send, receive, buffers, status);
   }

@@ -58,6 +58,9 @@ struct Message {
 };
 
 inline uint64_t bytes_in(const MPI_Status& status) {
+  int few = 0;
+  PMPI_Get_count(&status, MPI_BYTE, &few);  // takes half the time
+  if (few != MPI_UNDEFINED) return few;
   MPI_Count bytes = 0;
   PMPI_Get_elements_x(&status, MPI_BYTE, &bytes);
   return bytes;

@@ -1,4 +1,5 @@
 #include "pmpi/p2p/begin.h"
+#include "pmpi/p2p/light.h"
 #include "pmpi/p2p/progress.h"
 #include "pmpi/p2p/requests.h"
 #include "pmpi/wrappers.h"
@@ -21,10 +22,7 @@ int recv_natively(const Message& message, MPI_Status* status) {
   const Turn turn;
   Receive receive({message.buffer, message.count, message.type}, Communicator::of(message.comm));
   receive.take_place(std::move(place));
-  receive.attend();
-  receive.native_done(got, code);
-  progress::wait(receive);
-  return receive.finish(status);
+  return finish_suspect(receive, got, status);
 }
 
 int recv(const Message& message, MPI_Status* status) {
@@ -57,6 +55,7 @@ int issue(const std::shared_ptr<Receive>& receive, int code, MPI_Request* reques
 int irecv(const Message& message, MPI_Request* request) {
   const Turn turn;
   if (request == nullptr || !needs_our_receive(message)) return message.irecv(request);
+  if (can_be_light(message)) return post_light(message, request);
   const auto receive = make_receive(message);
   return issue(receive, begin(*receive, message), request);
 }

@@ -1,4 +1,5 @@
 // The calls that start, complete, cancel and free requests.
+#include "pmpi/p2p/light.h"
 #include "pmpi/p2p/message.h"
 #include "pmpi/p2p/order.h"
 #include "pmpi/p2p/progress.h"
@@ -12,8 +13,20 @@ using enum RequestSet::Complete;
 
 bool all_native() { return !requests::any() && !progress::busy(); }
 
+template <class... Arguments>
+int wait_natively(int (*wait)(Arguments...), Arguments... arguments) {
+  progress::before_blocking();
+  return wait(arguments...);
+}
+
+// These two make a light receive heavy.
+requests::Request* find_ours(const MPI_Request* handle) {
+  make_heavy(1, handle);
+  return handle == nullptr ? nullptr : requests::find(*handle);
+}
+
 requests::Request* find_active(const MPI_Request* handle) {
-  requests::Request* request = handle == nullptr ? nullptr : requests::find(*handle);
+  requests::Request* request = find_ours(handle);
   return request != nullptr && request->operation ? request : nullptr;
 }
 
@@ -34,17 +47,13 @@ template <class Test>
 int test_set(int count, const MPI_Request* handles, RequestSet::Complete complete, Test test) {
   const progress::CompletionTurn turn;
   progress::step();
+  if (complete == keep) make_heavy(count, handles);
   RequestSet set(count, handles, complete);
   return test(set);
 }
 
-}  // namespace
-
-int wrap::Wait(MPI_Request* handle, MPI_Status* status) {
-  if (all_native()) {
-    progress::before_blocking();
-    return PMPI_Wait(handle, status);
-  }
+int wait_one(MPI_Request* handle, MPI_Status* status) {
+  if (all_native()) return wait_natively(PMPI_Wait, handle, status);
   const progress::CompletionTurn turn;
   if (requests::Request* request = find_active(handle)) {
     progress::wait(*request->operation);
@@ -55,7 +64,8 @@ int wrap::Wait(MPI_Request* handle, MPI_Status* status) {
       [&] { return PMPI_Wait(handle, status); });
 }
 
-int wrap::Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+int wait_all(int count, MPI_Request* handles, MPI_Status* statuses) {
+  if (all_native()) return wait_natively(PMPI_Waitall, count, handles, statuses);
   const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   set.attend();
@@ -64,7 +74,8 @@ int wrap::Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
       [&] { return PMPI_Waitall(count, handles, statuses); });
 }
 
-int wrap::Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+int wait_any(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  if (all_native()) return wait_natively(PMPI_Waitany, count, handles, index, status);
   const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   return wait_by(
@@ -72,8 +83,10 @@ int wrap::Waitany(int count, MPI_Request* handles, int* index, MPI_Status* statu
       [&] { return PMPI_Waitany(count, handles, index, status); });
 }
 
-int wrap::Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
-                   MPI_Status* statuses) {
+int wait_some(int count, MPI_Request* handles, int* finished, int* indices, MPI_Status* statuses) {
+  if (all_native()) {
+    return wait_natively(PMPI_Waitsome, count, handles, finished, indices, statuses);
+  }
   const progress::CompletionTurn turn;
   RequestSet set(count, handles, take);
   const auto test = [&](int* done) {
@@ -85,7 +98,7 @@ int wrap::Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
                  [&] { return PMPI_Waitsome(count, handles, finished, indices, statuses); });
 }
 
-int wrap::Test(MPI_Request* handle, int* flag, MPI_Status* status) {
+int test_one(MPI_Request* handle, int* flag, MPI_Status* status) {
   if (all_native()) return PMPI_Test(handle, flag, status);
   const progress::CompletionTurn turn;
   progress::step();
@@ -95,22 +108,56 @@ int wrap::Test(MPI_Request* handle, int* flag, MPI_Status* status) {
   return *flag != 0 ? requests::complete(handle, *request, status) : MPI_SUCCESS;
 }
 
+}  // namespace
+
+int wrap::Wait(MPI_Request* handle, MPI_Status* status) {
+  return complete_one(1, handle, status, [&](MPI_Status* out) { return wait_one(handle, out); });
+}
+
+int wrap::Waitall(int count, MPI_Request* handles, MPI_Status* statuses) {
+  return complete_many(count, handles, nullptr, nullptr, statuses,
+                       [&](MPI_Status* out) { return wait_all(count, handles, out); });
+}
+
+int wrap::Waitany(int count, MPI_Request* handles, int* index, MPI_Status* status) {
+  return complete_one(count, handles, status,
+                      [&](MPI_Status* out) { return wait_any(count, handles, index, out); });
+}
+
+int wrap::Waitsome(int count, MPI_Request* handles, int* finished, int* indices,
+                   MPI_Status* statuses) {
+  return complete_many(count, handles, finished, indices, statuses, [&](MPI_Status* out) {
+    return wait_some(count, handles, finished, indices, out);
+  });
+}
+
+int wrap::Test(MPI_Request* handle, int* flag, MPI_Status* status) {
+  return complete_one(1, handle, status,
+                      [&](MPI_Status* out) { return test_one(handle, flag, out); });
+}
+
 int wrap::Testall(int count, MPI_Request* handles, int* flag, MPI_Status* statuses) {
-  if (all_native()) return PMPI_Testall(count, handles, flag, statuses);
-  return test_set(count, handles, take, [&](auto& set) { return set.test_all(flag, statuses); });
+  return complete_many(count, handles, nullptr, nullptr, statuses, [&](MPI_Status* out) {
+    if (all_native()) return PMPI_Testall(count, handles, flag, out);
+    return test_set(count, handles, take, [&](auto& set) { return set.test_all(flag, out); });
+  });
 }
 
 int wrap::Testany(int count, MPI_Request* handles, int* index, int* flag, MPI_Status* status) {
-  if (all_native()) return PMPI_Testany(count, handles, index, flag, status);
-  return test_set(count, handles, take,
-                  [&](auto& set) { return set.test_any(index, flag, status); });
+  return complete_one(count, handles, status, [&](MPI_Status* out) {
+    if (all_native()) return PMPI_Testany(count, handles, index, flag, out);
+    return test_set(count, handles, take,
+                    [&](auto& set) { return set.test_any(index, flag, out); });
+  });
 }
 
 int wrap::Testsome(int count, MPI_Request* handles, int* finished, int* indices,
                    MPI_Status* statuses) {
-  if (all_native()) return PMPI_Testsome(count, handles, finished, indices, statuses);
-  return test_set(count, handles, take,
-                  [&](auto& set) { return set.test_some(finished, indices, statuses); });
+  return complete_many(count, handles, finished, indices, statuses, [&](MPI_Status* out) {
+    if (all_native()) return PMPI_Testsome(count, handles, finished, indices, out);
+    return test_set(count, handles, take,
+                    [&](auto& set) { return set.test_some(finished, indices, out); });
+  });
 }
 
 int wrap::Request_get_status(MPI_Request handle, int* flag, MPI_Status* status) {
@@ -142,7 +189,7 @@ int wrap::Request_get_status_some(int count, const MPI_Request* handles, int* fi
 
 int wrap::Start(MPI_Request* handle) {
   const Turn turn;
-  requests::Request* request = handle == nullptr ? nullptr : requests::find(*handle);
+  requests::Request* request = find_ours(handle);
   if (request == nullptr) return PMPI_Start(handle);
   if (!request->starter || request->operation) {
     return Communicator::of(MPI_COMM_WORLD)->raise(MPI_ERR_REQUEST);
@@ -153,6 +200,7 @@ int wrap::Start(MPI_Request* handle) {
 }
 
 int wrap::Startall(int count, MPI_Request* handles) {
+  make_heavy(count, handles);
   if (!requests::any() || count <= 0 || handles == nullptr) return PMPI_Startall(count, handles);
   int code = MPI_SUCCESS;
   for (int i = 0; i < count && code == MPI_SUCCESS; ++i) code = Start(&handles[i]);
@@ -168,7 +216,7 @@ int wrap::Cancel(MPI_Request* handle) {
 
 int wrap::Request_free(MPI_Request* handle) {
   const Turn turn;
-  requests::Request* request = handle == nullptr ? nullptr : requests::find(*handle);
+  requests::Request* request = find_ours(handle);
   if (request == nullptr) return PMPI_Request_free(handle);
   if (request->operation) progress::enlist_freed(request->operation);
   requests::free(handle, *request);

@@ -1,5 +1,6 @@
 #include "pmpi/p2p/requests.h"
 
+#include <array>
 #include <atomic>
 #include <unordered_map>
 #include <vector>
@@ -9,34 +10,78 @@
 namespace sluice::pmpi::requests {
 namespace {
 
-auto& by_handle = *new std::unordered_map<MPI_Request, Request>;  // spares stay in it, empty
-auto& spares = *new std::vector<MPI_Request>;
-std::atomic<bool> any_held = false;
+struct Entry {
+  MPI_Request handle;
+  Request* request;  // null for a native one
+};
 
-void update_flag() { any_held.store(by_handle.size() != spares.size(), std::memory_order_relaxed); }
+auto& by_handle = *new std::unordered_map<MPI_Request, Request>;  // spares stay in it, empty
+auto& spares = *new std::vector<Entry>;
+size_t held = 0;
+size_t lights = 0;  // always 0 in a job with threads
+std::atomic<bool> any_heavy = false;
+
+void update_flag() { any_heavy.store(held != lights, std::memory_order_relaxed); }
+
+// MPI reuses a few handles over and over, and looking one up takes as long as testing it.
+Entry& recent(MPI_Request handle) {
+  static std::array<Entry, 256> table{};
+  return table[std::hash<MPI_Request>()(handle) * 0x9E3779B97F4A7C15 >> 56];
+}
+
+Entry take_spare() {
+  ++held;
+  if (!spares.empty()) {
+    const Entry spare = spares.back();
+    spares.pop_back();
+    return spare;
+  }
+  MPI_Request handle = MPI_REQUEST_NULL;
+  if (PMPI_Recv_init(nullptr, 0, MPI_BYTE, job.rank, 0, job.own_comm, &handle) != MPI_SUCCESS) {
+    throw Error(Cause::no_space, "MPI has no more requests to give");
+  }
+  return recent(handle) = {handle, &by_handle[handle]};
+}
+
+Request* look_up(MPI_Request handle) {
+  Entry& entry = recent(handle);
+  if (entry.handle != handle) {
+    const auto found = by_handle.find(handle);
+    entry = {handle, found == by_handle.end() ? nullptr : &found->second};
+  }
+  return entry.request;
+}
 
 }  // namespace
 
-bool any() { return any_held.load(std::memory_order_relaxed); }
+bool any() { return any_heavy.load(std::memory_order_relaxed); }
+bool any_light() { return lights > 0; }
 
 MPI_Request issue(Request request) {
-  MPI_Request handle = MPI_REQUEST_NULL;
-  if (!spares.empty()) {
-    handle = spares.back();
-    spares.pop_back();
-  } else if (PMPI_Recv_init(nullptr, 0, MPI_BYTE, job.rank, 0, job.own_comm, &handle) !=
-             MPI_SUCCESS) {
-    throw Error(Cause::no_space, "MPI has no more requests to give");
-  }
-  by_handle[handle] = std::move(request);
+  const Entry spare = take_spare();
+  *spare.request = std::move(request);
   update_flag();
-  return handle;
+  return spare.handle;
 }
 
-Request* find(MPI_Request handle) {
-  if (!any() || handle == MPI_REQUEST_NULL) return nullptr;
-  const auto found = by_handle.find(handle);
-  return found == by_handle.end() ? nullptr : &found->second;
+MPI_Request issue_light(Light light) {
+  const Entry spare = take_spare();
+  spare.request->light.emplace(std::move(light));
+  ++lights;
+  return spare.handle;
+}
+
+Request* find(MPI_Request handle) { return any() ? look_up(handle) : nullptr; }
+
+Request* find_light(MPI_Request handle) {
+  Request* request = look_up(handle);
+  return request != nullptr && request->light ? request : nullptr;
+}
+
+Light take_light(Request& request) {
+  --lights;
+  update_flag();
+  return std::exchange(request.light, std::nullopt).value();
 }
 
 int complete(MPI_Request* handle, Request& request, MPI_Status* status) {
@@ -46,15 +91,22 @@ int complete(MPI_Request* handle, Request& request, MPI_Status* status) {
 }
 
 void free(MPI_Request* handle, Request& request) {
-  request = {};
-  spares.push_back(std::exchange(*handle, MPI_REQUEST_NULL));
+  --held;
+  if (request.light) {
+    --lights;
+    request.light.reset();
+  } else {
+    request = {};
+  }
+  spares.emplace_back() = {std::exchange(*handle, MPI_REQUEST_NULL), &request};
   update_flag();
 }
 
 void free_spares() {
-  for (MPI_Request handle : std::exchange(spares, {})) {
-    by_handle.erase(handle);
-    PMPI_Request_free(&handle);
+  for (Entry spare : std::exchange(spares, {})) {
+    by_handle.erase(spare.handle);
+    recent(spare.handle) = {};
+    PMPI_Request_free(&spare.handle);
   }
 }
 

@@ -5,7 +5,9 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
+#include "pmpi/datatype/user_buffer.h"
 #include "pmpi/p2p/operation.h"
 
 namespace sluice::pmpi::requests {
@@ -13,15 +15,31 @@ namespace sluice::pmpi::requests {
 // Begins one round of a persistent request, and returns MPI's error code.
 using Starter = std::function<int(OperationPtr&)>;
 
-struct Request {
-  OperationPtr operation;  // null while inactive
-  Starter starter;         // only in persistent requests
+// See light.h.
+struct Light {
+  MPI_Request native;
+  UserBuffer room;
+  std::shared_ptr<Communicator> comm;
 };
 
-// Whether the program holds any. Needs no Turn.
+struct Request {
+  OperationPtr operation;  // null while inactive or light
+  Starter starter;         // only in persistent requests
+  std::optional<Light> light{};
+};
+
+// Whether the program holds any that are not light, and any that are. These need no Turn.
 bool any();
+bool any_light();
 
 MPI_Request issue(Request request);
+MPI_Request issue_light(Light light);
+
+// Null for any other request.
+Request* find_light(MPI_Request handle);
+
+// Leaves the request inactive.
+Light take_light(Request& request);
 
 // Null for a native request.
 Request* find(MPI_Request handle);
