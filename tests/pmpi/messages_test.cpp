@@ -115,21 +115,65 @@ TEST_F(Messages, TruncationOfTheFirstBatch) {
 }
 
 TEST_F(Messages, WaitallSaysWhichRequestFailed) {
-  for (int seed = 0; seed < 3 && rank() == 0; ++seed) send(seed, kLong, 1, comm);
+  for (const int count : {kShort, kLong}) {
+    for (int seed = 0; seed < 3 && rank() == 0; ++seed) send(seed, count, 1, comm);
+    if (rank() != 1) continue;
+    std::array rooms = {Array::room(Kind::f64, count), Array::room(Kind::f64, count - 1),
+                        Array::room(Kind::f64, count)};
+    std::array requests = {post(rooms[0]), post(rooms[1]), post(rooms[2])};
+    std::array<MPI_Status, 3> statuses{};
+    for (MPI_Status& status : statuses) status.MPI_ERROR = -1;
+    EXPECT_EQ(class_of(MPI_Waitall(3, requests.data(), statuses.data())), MPI_ERR_IN_STATUS);
+    EXPECT_EQ(std::exchange(raised, {}).size(), 1U);
+    EXPECT_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
+    EXPECT_EQ(class_of(statuses[1].MPI_ERROR), MPI_ERR_TRUNCATE);
+    EXPECT_TRUE(statuses[2].MPI_ERROR == MPI_SUCCESS || statuses[2].MPI_ERROR == MPI_ERR_PENDING);
+    MPI_Wait(&requests[2], MPI_STATUS_IGNORE);
+    EXPECT_TRUE(rooms[0].holds(0));
+    EXPECT_TRUE(rooms[2].holds(2));
+  }
+}
+
+// MPI completes such a receive by itself, even where more batches follow.
+TEST_F(Messages, AShortReceiveIsTruncatedInEveryCallThatCompletesIt) {
+  constexpr int kRoom = 30'000;
+  for (const int count : {kRoom + 1, kLong}) {
+    for (int call = 0; call < 4 && rank() == 0; ++call) send(1, count, 1, comm);
+    if (rank() == 0) send(2, kShort, 1, comm);
+    if (rank() != 1) continue;
+    Array room = Array::room(Kind::f64, kRoom);
+    MPI_Request request = post(room);
+    expect_raised(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+
+    std::array<MPI_Request, 2> requests = {MPI_REQUEST_NULL, post(room)};
+    int index = 0;
+    expect_raised(MPI_Waitany(2, requests.data(), &index, MPI_STATUS_IGNORE), MPI_ERR_TRUNCATE);
+    EXPECT_EQ(index, 1);
+
+    requests[1] = post(room);
+    std::array<int, 2> indices{};
+    std::array<MPI_Status, 2> statuses{};
+    EXPECT_EQ(MPI_Waitsome(2, requests.data(), &index, indices.data(), statuses.data()),
+              MPI_ERR_IN_STATUS);
+    expect_raised(statuses[0].MPI_ERROR, MPI_ERR_TRUNCATE);
+    EXPECT_EQ(requests[1], MPI_REQUEST_NULL);
+
+    expect_raised(MPI_Sendrecv(&index, 1, MPI_INT, MPI_PROC_NULL, 0, room.data(), kRoom,
+                               MPI_DOUBLE, 0, 0, comm, MPI_STATUS_IGNORE),
+                  MPI_ERR_TRUNCATE);
+    expect_message(2, kShort, 0, comm);
+  }
+}
+
+TEST_F(Messages, ManyShortReceivesAreDecodedWithoutStatuses) {
+  constexpr int kMessages = 100;
+  for (int seed = 0; seed < kMessages && rank() == 0; ++seed) send(seed, 2'048, 1, comm);
   if (rank() != 1) return;
-  std::array rooms = {Array::room(Kind::f64, kLong), Array::room(Kind::f64, kLong - 1),
-                      Array::room(Kind::f64, kLong)};
-  std::array requests = {post(rooms[0]), post(rooms[1]), post(rooms[2])};
-  std::array<MPI_Status, 3> statuses{};
-  for (MPI_Status& status : statuses) status.MPI_ERROR = -1;
-  EXPECT_EQ(class_of(MPI_Waitall(3, requests.data(), statuses.data())), MPI_ERR_IN_STATUS);
-  EXPECT_EQ(std::exchange(raised, {}).size(), 1U);
-  EXPECT_EQ(statuses[0].MPI_ERROR, MPI_SUCCESS);
-  EXPECT_EQ(class_of(statuses[1].MPI_ERROR), MPI_ERR_TRUNCATE);
-  EXPECT_TRUE(statuses[2].MPI_ERROR == MPI_SUCCESS || statuses[2].MPI_ERROR == MPI_ERR_PENDING);
-  MPI_Wait(&requests[2], MPI_STATUS_IGNORE);
-  EXPECT_TRUE(rooms[0].holds(0));
-  EXPECT_TRUE(rooms[2].holds(2));
+  std::vector rooms(kMessages, Array::room(Kind::f64, 2'048));
+  std::vector<MPI_Request> requests(kMessages);
+  std::ranges::transform(rooms, requests.begin(), [this](Array& room) { return post(room); });
+  MPI_Waitall(kMessages, requests.data(), MPI_STATUSES_IGNORE);
+  for (int seed = 0; seed < kMessages; ++seed) EXPECT_TRUE(rooms[seed].holds(seed));
 }
 
 TEST_F(Messages, WrongArgumentsGetMpisOwnErrors) {
