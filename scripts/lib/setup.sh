@@ -48,7 +48,7 @@ need_test_packages() {
   need_packages openmpi-bin libopenmpi-dev mpich libmpich-dev gfortran python3 python3-mpi4py \
     python3-numpy libgtest-dev libgmock-dev iproute2 verilator libxrt-dev uuid-dev \
     libhdf5-openmpi-dev hdf5-tools netcdf-bin python3-h5py libpnetcdf-dev libucx-dev libfabric-dev
-  need_packages python3-matplotlib python3-netcdf4 python3-venv python3-zarr
+  need_packages libhdf5-dev python3-matplotlib python3-netcdf4 python3-venv python3-zarr
   need_packages dpkg-dev environment-modules libfuse3-dev mandoc zsh
   need_transfer_servers
   need_globus_sdks

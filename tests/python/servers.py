@@ -109,7 +109,9 @@ class GridFtp(Server):
         options += ["-logfile", self.log, "-log-module", "stdio:buffer=0"]
         options += ["-disable-usage-stats", *([] if secure else ["-aa"])]
         variables = _certificates(case.folder / "grid") if secure else {}
-        self.start(program("globus-gridftp-server"), *options, address=address, **variables)
+        server = program("globus-gridftp-server")
+        # For each anonymous login it runs itself again, by default from /usr/sbin.
+        self.start(server, "-exec", server, *options, address=address, **variables)
 
     def logins(self):
         return self.log.read_text().count("successfully authorized")
