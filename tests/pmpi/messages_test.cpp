@@ -158,8 +158,8 @@ TEST_F(Messages, AShortReceiveIsTruncatedInEveryCallThatCompletesIt) {
     expect_raised(statuses[0].MPI_ERROR, MPI_ERR_TRUNCATE);
     EXPECT_EQ(requests[1], MPI_REQUEST_NULL);
 
-    expect_raised(MPI_Sendrecv(&index, 1, MPI_INT, MPI_PROC_NULL, 0, room.data(), kRoom,
-                               MPI_DOUBLE, 0, 0, comm, MPI_STATUS_IGNORE),
+    expect_raised(MPI_Sendrecv(&index, 1, MPI_INT, MPI_PROC_NULL, 0, room.data(), kRoom, MPI_DOUBLE,
+                               0, 0, comm, MPI_STATUS_IGNORE),
                   MPI_ERR_TRUNCATE);
     expect_message(2, kShort, 0, comm);
   }

@@ -191,7 +191,8 @@ inline unsigned encode_slices(Stream& stream, std::byte*& out) {
       take_slices<Residuals<true, false>>,  take_slices<Residuals<true, true>>};
   const auto [lag, row] = stream.predictor;
   alignas(64) Slices slices;
-  const TileShape shape = kByPredictor[2 * lesser<size_t>(lag, 2) + (row == 0 ? 0 : 1)](stream, slices);
+  const TileShape shape =
+      kByPredictor[2 * lesser<size_t>(lag, 2) + (row == 0 ? 0 : 1)](stream, slices);
   stream.last = shape;
   unsigned header = shape.shift << kShiftPosition;
   for (unsigned k = 0; k < shape.slices; ++k) {
