@@ -123,14 +123,15 @@ def _certificates(folder):
     trusted.mkdir(parents=True, exist_ok=True)
     folder.mkdir()
 
+    # One key serves all three, since making one takes longer than most tests.
+    run("openssl", "genrsa", "-out", folder / "key", "2048")
+
     def issue(name, *options):
-        files = ["-keyout", f"{name}.key", "-out", f"{name}.pem", "-subj", f"/O=Test/CN={name}"]
-        run(
-            "openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *files, *options, cwd=folder
-        )
+        files = ["-key", "key", "-out", f"{name}.pem", "-subj", f"/O=Test/CN={name}"]
+        run("openssl", "req", "-x509", *files, *options, cwd=folder)
 
     issue("ca")
-    signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
+    signed = ["-CA", "ca.pem", "-CAkey", "key", "-addext", "basicConstraints=CA:FALSE"]
     issue("user", *signed)
     issue(isolation.HOST, *signed, "-addext", f"subjectAltName=DNS:{isolation.HOST}")
     name = (
@@ -142,10 +143,10 @@ def _certificates(folder):
         "cond_subjects globus '\"/O=Test/*\"'\n"
     )
     shutil.copy(folder / "user.pem", trusted.parent / "usercert.pem")
-    shutil.copy(folder / "user.key", trusted.parent / "userkey.pem")
+    shutil.copy(folder / "key", trusted.parent / "userkey.pem")
     (folder / "map").write_text(f'"/O=Test/CN=user" {isolation.USER}\n')
     return {
         "X509_USER_CERT": f"{folder}/{isolation.HOST}.pem",
-        "X509_USER_KEY": f"{folder}/{isolation.HOST}.key",
+        "X509_USER_KEY": f"{folder}/key",
         "GRIDMAP": f"{folder}/map",
     }

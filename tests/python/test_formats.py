@@ -2,6 +2,7 @@
 
 import random
 import unittest
+from unittest import mock
 
 import h5py
 import netCDF4
@@ -77,6 +78,12 @@ class Finding(Case):
     def found(self, name, content):
         (self.folder / name).write_bytes(content)
         return [(v.name, v.type, v.shape) for v in find_variables(self.folder / name)]
+
+    def test_the_absent_chunks_of_a_hugely_sparse_dataset_are_not_walked(self):
+        with h5py.File(self.folder / "sparse.h5", "w", libver="latest") as file:
+            file.create_dataset("u", (10**9,), "f4", chunks=(1,), maxshape=(None,))[-1] = 0.5
+        with mock.patch("sluice.folder.formats.hdf5._stored_chunks", side_effect=self.fail):
+            self.assertEqual(find_variables(self.folder / "sparse.h5"), [])
 
     def test_raw_names(self):
         data = bytes(48)

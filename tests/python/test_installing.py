@@ -50,6 +50,7 @@ class Command(Case):
             install = ["cmake", "--install", BUILD / part, "--prefix", self.folder / "first"]
             subprocess.run(install, check=True, capture_output=True)
         shutil.move(self.folder / "first", self.folder / "a prefix")
+        self.assertTrue(list(self.folder.glob("a prefix/**/folder/__pycache__/packer.*.pyc")))
         self.pack_and_unpack([self.folder / "a prefix" / "bin" / "sluice"])
 
 

@@ -20,12 +20,11 @@ import numpy as np
 
 from sluice.errors import SluiceError
 from sluice.folder.archive import reading
-from sluice.transfer import layout, lease, pipeline, sentinel
+from sluice.transfer import layout, lease, pipeline, sentinel, worker
 from sluice.transfer.launcher import Job, Launcher
 from sluice.transfer.local import LocalMover
-from sluice.transfer.processes import CommandLauncher
+from sluice.transfer.processes import CommandLauncher, ProcessJob
 from sluice.transfer.transfer import Request, transfer
-from sluice.transfer.worker import main
 
 BOUND = 1e-2
 ODD = 'it\'s "$(touch x)" é;.txt'
@@ -38,7 +37,7 @@ class ThreadJob(Job):
 
     def work(self, arguments, gate):
         if gate.wait(60):
-            self.status = main(arguments)
+            self.status = worker.main(arguments)
 
     def ending(self):
         return None if self.status is None else f"ended with status {self.status}"
@@ -214,6 +213,22 @@ class Pipeline(TransferCase):
                 self.assertTrue(queue.job.cancelled)
                 shutil.rmtree(self.there)
 
+    def test_plain_files_get_their_permissions_from_a_link_that_keeps_only_times(self):
+        def keep_times(source, path):
+            os.utime(path, ns=(0, source.stat().st_mtime_ns))
+
+        with mock.patch("shutil.copystat", keep_times):
+            self.send(packer=Queue(held=True))
+        self.assert_arrived(bound=0)
+
+    def test_unbound_tasks_of_srun_share_the_cores(self):
+        with (
+            mock.patch("os.cpu_count", lambda: 64),
+            mock.patch("os.sched_getaffinity", lambda _: range(64)),
+            mock.patch.dict(os.environ, SLURM_STEP_TASKS_PER_NODE="15,16(x100)"),
+        ):
+            self.assertEqual(worker._cores(), 4)
+
     def start_late(self, queue):
         def hook(count, _):
             if count == 3:
@@ -232,6 +247,8 @@ class Pipeline(TransferCase):
         self.assertEqual(report["plain_files"] + report["packed_files"], report["files"])
 
     def test_the_command_that_is_reported_unpacks_what_was_left(self):
+        self.there.mkdir(), (self.there / "large.npy").write_text("an older one")
+        (self.there / "link").symlink_to("elsewhere")
         queue = Queue(held=True)
         report = self.send(self.start_late(queue), packer=queue, unpacker=None)
         self.assertGreater(min(report["plain_files"], report["packed_files"]), 0)
@@ -373,6 +390,22 @@ class Faults(TransferCase):
                 self.send(haunt, unpacker=unpacker, packer=Queue(held=True))
             self.settle()
 
+    def test_a_worker_that_writes_during_the_clearing_up_is_no_error(self):
+        faults = [SluiceError("Directory not empty")]
+
+        def remove(link, names):
+            if names == [layout.WORK] and faults:
+                raise faults.pop()
+            LocalMover.remove(link, names)
+
+        with (
+            mock.patch.object(Link, "remove", remove),
+            mock.patch.object(layout, "BEAT_SECONDS", 0.1),
+        ):
+            self.send()
+        self.assertEqual(faults, [])
+        self.assert_arrived()
+
     def test_a_second_transfer_is_refused_from_here_and_from_elsewhere(self):
         def intrude(count, _):
             for staging in (self.staging, self.folder / "elsewhere") if count == 1 else ():
@@ -420,6 +453,14 @@ class Command(TransferCase):
         self.assert_arrived()
         self.assertEqual(report["resumed_bytes"] + report["packed_bytes"], report["raw_bytes"])
         self.assertGreater(report["resumed_bytes"], 0)
+
+    def test_a_launcher_that_loses_a_signal_gets_another(self):
+        note = self.folder / "heard"
+        script = """trap 'echo >> "$0"; trap "exit 7" TERM' TERM; : > "$0"; """
+        job = ProcessJob(["sh", "-c", script + "while :; do sleep 0.1; done", str(note)])
+        self.until(note.exists)
+        job.cancel()
+        self.assertEqual((note.read_text(), job._process.returncode), ("\n", 7))
 
     def test_a_worker_that_dies_is_an_error(self):
         dying = CommandLauncher(["sh", "-c", "echo out of time; kill -9 $$"])

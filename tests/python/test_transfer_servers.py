@@ -38,10 +38,12 @@ class ServerChecks(MoverChecks):
             self.mover().make_folders([""])
 
     def test_a_silent_server_is_an_error(self):
-        mover = self.mover("--timeout", 2)
+        mover = self.mover("--timeout", 50)
         mover.make_folders([""])
+        (session,) = mover._idle
+        session.timeout /= 500  # only now, so that a slow login cannot fail the test
         self.server.signal(signal.SIGSTOP)
-        with self.assertRaisesRegex(SluiceError, "no answer for 2 s"):
+        with self.assertRaisesRegex(SluiceError, "no answer for 0.1 s"):
             mover.send([self.shipment("x", 1 << 20)], self.fail)
 
     def test_closing_ends_a_call_in_flight(self):

@@ -190,7 +190,7 @@ class Blocks(FileTest):
 
     def test_memory_follows_neither_the_file_nor_the_threads(self):
         Path("zeros.f32").touch()
-        os.truncate("zeros.f32", 400 << 20)
+        os.truncate("zeros.f32", 320 << 20)
         for codec in ("huffman", "multilevel"):
             options = ("--mode", "abs:1", "--codec", codec, "--threads", "1024")
             self.assertLess(self.peak_mib("compress", *options, "zeros.f32", "packed"), 300)

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from sluice.folder.faults import explained
-from sluice.folder.survey import Entry
+from sluice.folder.survey import SCRATCH_PREFIX, Entry
 
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY
 _SET_ID_BITS = 0o6000
@@ -82,16 +82,28 @@ def make_folders(root: Path, folders: Iterable[Entry]) -> None:
             pass
 
 
-def make_links(root: Path, links: Iterable[Entry]) -> None:
+def make_links(root: Path, links: Iterable[Entry], *, replace: bool = False) -> None:
     for link in links:
         name, times = _last(link), (link.mtime_ns, link.mtime_ns)
         with opened_folder(root, _parent(link)) as folder, explained("link", root / link.name):
             try:
                 os.symlink(link.target, name, dir_fd=folder)
             except FileExistsError:
-                if os.readlink(name, dir_fd=folder) != link.target:
+                if replace:
+                    _replace_by_link(folder, name, link.target)
+                elif os.readlink(name, dir_fd=folder) != link.target:
                     raise
             os.utime(name, ns=times, dir_fd=folder, follow_symlinks=False)
+
+
+def _replace_by_link(folder: int, name: str, target: str) -> None:
+    draft = f"{SCRATCH_PREFIX}-{os.urandom(4).hex()}"
+    os.symlink(target, draft, dir_fd=folder)
+    try:
+        os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
+    except OSError:
+        os.unlink(draft, dir_fd=folder)
+        raise
 
 
 def close_folders(root: Path, folders: Iterable[Entry]) -> None:

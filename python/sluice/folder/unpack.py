@@ -21,16 +21,18 @@ from sluice.folder.workers import Advance
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", metavar="OUT", type=Path, help="What `sluice pack` wrote.")
     parser.add_argument("folder", metavar="DIR", type=Path, help="Where the files go.")
+    parser.add_argument("--replace", action="store_true", help="Replace files of the same name.")
     add_team_arguments(parser)
 
 
 def run(arguments: argparse.Namespace) -> dict[str, Any] | None:
     tidy_up_when_terminated()
     tune_memory()
-    return unpack(arguments.out, arguments.folder, Team.from_environment(arguments.workers))
+    team = Team.from_environment(arguments.workers)
+    return unpack(arguments.out, arguments.folder, team, replace=arguments.replace)
 
 
-def unpack(out: Path, folder: Path, team: Team) -> dict[str, Any] | None:
+def unpack(out: Path, folder: Path, team: Team, *, replace: bool = False) -> dict[str, Any] | None:
     """Does this rank's share. The last rank to end finishes the folder, and returns the report."""
     began = time.monotonic()
     require_outside(folder, out)
@@ -38,8 +40,8 @@ def unpack(out: Path, folder: Path, team: Team) -> dict[str, Any] | None:
     mine = team.share(manifest.archives, lambda receipt: receipt.cost)
     if team.rank > 0 and not mine:
         return None
-    unpacker = Unpacker(folder, sync=True, resume=True)
-    ledger = _begin(unpacker, manifest, mine)
+    unpacker = Unpacker(folder, sync=True, resume=not replace)
+    ledger = _begin(unpacker, manifest, mine, replace)
 
     def unpack_one(receipt: Receipt, advance: Advance) -> None:
         unpacker.unpack(out / receipt.name, receipt, advance)
@@ -80,13 +82,15 @@ def _manifest(out: Path) -> Manifest:
     return manifest
 
 
-def _begin(unpacker: Unpacker, manifest: Manifest, mine: list[Receipt]) -> Path:
+def _begin(unpacker: Unpacker, manifest: Manifest, mine: list[Receipt], replace: bool) -> Path:
     """Returns the ledger: a folder with an empty file for each archive that is done."""
     ledger = unpacker.scratch / f"done-{digest(manifest.archives)}"
     # In this order, since other ranks make the ledger first and then the files.
-    taken = _taken_name(unpacker.root, manifest)
+    taken = None if replace else _taken_name(unpacker.root, manifest)
     if taken is not None and not ledger.exists():
-        raise SluiceError(f"{quoted(unpacker.root)} already holds {taken!r}; nothing was changed")
+        raise SluiceError(
+            f"{quoted(unpacker.root)} already holds {taken!r}; nothing was changed (see --replace)"
+        )
     unpacker.begin()
     with explained("write into", unpacker.root):
         ledger.mkdir(exist_ok=True)

@@ -112,7 +112,7 @@ class Unpacker:
         """Call once all files are whole. Of several callers, one gets True and does the last."""
         folders = list(folders)
         destination.make_folders(self.root, folders)
-        destination.make_links(self.root, links)
+        destination.make_links(self.root, links, replace=not self._resume)
         claimed = self.scratch.with_name(f"{SCRATCH_PREFIX}-{os.urandom(4).hex()}")
         try:
             self.scratch.rename(claimed)

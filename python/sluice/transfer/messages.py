@@ -14,14 +14,15 @@ from sluice.folder.faults import explained
 
 def write_order(path: Path, parts: Sequence[Part]) -> None:
     files, numbers, counts = zip(*parts, strict=True)
+    members = list(zip(store_entries(files), numbers, counts, strict=True))
     draft = path.with_name(f".{path.name}")
     with explained("write", path):
-        draft.write_text(json.dumps([store_entries(files), numbers, counts]))
+        draft.write_text(json.dumps(members))
         draft.rename(path)
 
 
 def read_order(path: Path) -> tuple[Part, ...]:
-    files, numbers, counts = json.loads(path.read_bytes())
+    files, numbers, counts = zip(*json.loads(path.read_bytes()), strict=True)
     return tuple(map(Part, load_entries(files), numbers, counts))
 
 

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,13 +16,17 @@ from sluice.errors import SluiceError
 from sluice.transfer.launcher import WORKER_MODULE, Job, Launcher
 
 _GRACE_SECONDS = 3.0
+_AFTERMATH_SECONDS = 1.0
 _LAST_WORDS_BYTES = 2000
 # Runs its arguments, and ends its own process group when its input closes. So a launcher does not
-# outlive a transfer that was killed, on either side of ssh.
+# outlive a transfer that was killed, on either side of ssh. The signal is repeated: srun loses one
+# that comes while it launches its tasks, and would keep its nodes.
 _TETHER = (
     "sh",
     "-c",
-    'exec 3<&0; { read -r _ <&3; kill -TERM 0; } >/dev/null 2>&1 & exec "$@" </dev/null 3<&-',
+    'exec 3<&0; { read -r _ <&3; trap "" TERM; for _ in 1 2 3 4 5; do'
+    " kill -TERM 0; sleep 1; kill -0 $$ || break; done; } >/dev/null 2>&1 &"
+    ' exec "$@" </dev/null 3<&-',
     "sluice",
 )
 
@@ -66,6 +71,9 @@ class ProcessJob(Job):
         try:
             self._process.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:
+            # Alone at first, since srun has a child that then gives the nodes back.
+            os.kill(self._process.pid, signal.SIGKILL)
+            time.sleep(_AFTERMATH_SECONDS)
             os.killpg(self._process.pid, signal.SIGKILL)
             self._process.wait()
         self._output.close()

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shutil
+import stat
 from pathlib import Path
 
 from sluice.errors import DamagedError
@@ -108,8 +110,10 @@ def _settle(file: Entry, folder: str) -> bool:
     status = _status(file, folder)
     if status is None or status.st_size != file.size:
         return False
+    path, permissions = f"{folder}/{file.name}", file.permissions & 0o777
     if status.st_mtime_ns != file.mtime_ns:
-        path = f"{folder}/{file.name}"
         os.utime(path, ns=(file.mtime_ns, file.mtime_ns))
-        os.chmod(path, file.permissions & 0o777)  # noqa: PTH101 (a Path for each file is slow)
+    if stat.S_IMODE(status.st_mode) != permissions:
+        with contextlib.suppress(PermissionError):  # some file systems keep no modes
+            os.chmod(path, permissions)  # noqa: PTH101 (a Path for each file is slow)
     return True

@@ -53,6 +53,11 @@ class Site:
         return join(self.base, TREE)
 
     @property
+    def _open_mark(self) -> str:
+        """Workers serve for as long as this is there."""
+        return join(self.inbox, mark("open", self.run))
+
+    @property
     def queued(self) -> bool:
         """Whether a worker has been asked for that may never come."""
         return self._abandoned or (self._may_queue and self.started_at is None)
@@ -68,8 +73,7 @@ class Site:
         if others := earlier - {identity}:
             self.mover.remove([join(WORK, name) for name in others])
         self.base = join(WORK, identity)
-        opened = join(self.inbox, mark("open", self.run))
-        self.mover.make_folders([self.base, self.tree, self.inbox, opened])
+        self.mover.make_folders([self.base, self.tree, self.inbox, self._open_mark])
 
     def launch(self, launcher: Launcher, role: str, words: Sequence[str] = ()) -> None:
         self._role, self._may_queue = role, launcher.may_queue
@@ -112,7 +116,12 @@ class Site:
         """Leaves nothing behind."""
         self.leave()  # first, or a worker might write into what is being removed
         self._thread.join()
-        self.mover.remove([WORK])
+        try:
+            self.mover.remove([WORK])
+        except SluiceError:  # one that cannot be cancelled writes until it notices
+            self.mover.remove([self._open_mark])
+            time.sleep(layout.BEAT_SECONDS)
+            self.mover.remove([WORK])
 
     def _watch(self) -> None:
         try:

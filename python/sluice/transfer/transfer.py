@@ -184,6 +184,7 @@ class _Transfer:
 
     def _report(self, pipeline: Pipeline, archives: str | None) -> dict[str, Any]:
         tally, root = pipeline.tally, self._mover.root
+        command = ["sluice", "unpack", f"{root}/{archives}", root, "--replace"]
         moved = tally.plain_bytes + tally.packed_bytes
         for name in self._found.skipped:
             self._notes.append(f"Left out {quoted(name)}, which is a pipe, socket or device.")
@@ -207,6 +208,6 @@ class _Transfer:
             "archive_bytes": tally.archive_bytes,
             "pack_wait_seconds": waited(self._here),
             "unpack_wait_seconds": waited(self._there),
-            "unpack_command": archives and ["sluice", "unpack", f"{root}/{archives}", root],
+            "unpack_command": command if archives else None,
             "notes": self._notes,
         }

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -26,12 +27,14 @@ from sluice.transfer.publish import IncompleteError, publish_here
 _POLL_SECONDS = 0.01
 _IDLE_POLL_SECONDS = 0.5
 _MOST_CORES = 16
-_RANKS_HERE = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")
+# Of Open MPI, Hydra and srun, whose list is like 32(x3),31. mpirun may itself run under srun.
+_RANKS_HERE = ("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE")
 
 
 def _cores() -> int:
-    """This process's share of the cores. srun binds each task to its own."""
-    ranks = max(int(os.environ.get(name, "1")) for name in _RANKS_HERE)
+    """This process's share of the cores, whether or not its launcher binds it to them."""
+    said = " ".join(os.environ.get(name, "") for name in _RANKS_HERE)
+    ranks = max([1, *map(int, re.findall(r"(?<![x\d])\d+", said))])
     cores = min(len(os.sched_getaffinity(0)), (os.cpu_count() or 1) // ranks)
     return max(1, min(cores, _MOST_CORES))
 
