@@ -15,8 +15,8 @@ configure_file(build_facts.h.in build_facts.h)
 target_include_directories(sluice_command PRIVATE ${PROJECT_BINARY_DIR})
 
 # These parse a few words, and would take longer to optimise than the rest takes to build.
-add_library(sluice_command_line OBJECT info.cpp machine_info.cpp main.cpp model.cpp python.cpp
-  result.cpp)
+add_library(sluice_command_line OBJECT info.cpp invocation.cpp machine_info.cpp main.cpp
+  model.cpp python.cpp result.cpp)
 set_target_properties(sluice_command_line PROPERTIES UNITY_BUILD ON)
 target_compile_options(sluice_command_line PRIVATE -O0)
 target_include_directories(sluice_command_line PRIVATE ${PROJECT_BINARY_DIR})

@@ -1,4 +1,4 @@
-// The arguments and the exit status of `sluice`.
+// The grammar of the arguments of `sluice`, and its exit status.
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
@@ -6,17 +6,14 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
-#include <filesystem>
 
 #include "config/numbers.h"
 #include "config/table.h"
 #include "config/text.h"
-#include "engine/fpga/device.h"
 #include "tools/build_facts.h"
 #include "tools/commands.h"
+#include "tools/invocation.h"
 #include "tools/model.h"
-#include "tools/output_file.h"
-#include "tools/predict.h"
 #include "tools/python.h"
 
 namespace sluice::tools {
@@ -45,7 +42,7 @@ class CommandLine {
     add_json(app_);
     add_run();
     add("info", "Show the build, devices, transports and settings in force.",
-        [this] { print_info(load(), json_); });
+        [this] { print_info(call_.load(), call_.json); });
     add_file_commands();
     add_checks();
     add_predict();
@@ -84,7 +81,9 @@ class CommandLine {
   }
 
  private:
-  void add_json(CLI::App& command) { command.add_flag("--json", json_, "Print one JSON object."); }
+  void add_json(CLI::App& command) {
+    command.add_flag("--json", call_.json, "Print one JSON object.");
+  }
 
   CLI::App& add(const std::string& name, const std::string& help, std::function<void()> action) {
     CLI::App& command = *app_.add_subcommand(name, help)->callback(std::move(action));
@@ -97,7 +96,7 @@ class CommandLine {
       Settings scratch;
       const std::string value = text.empty() && row.name == "SLUICE_VERIFY" ? "on" : text;
       as_usage([&] { row.set(scratch, value, option_for(row.name)); });
-      settings_[row.name] = value;
+      call_.settings[row.name] = value;
     };
     const std::string help = fmt::format("{} Default: {}.", row.help, row.default_value);
     auto* option = command.add_option_function<std::string>(option_for(row.name), store, help);
@@ -105,27 +104,17 @@ class CommandLine {
   }
 
   void add_run() {
-    CLI::App& command =
-        add("run", "Run an MPI job with Sluice in every rank.", [this] { start_job(); });
+    CLI::App& command = add("run", "Run an MPI job with Sluice in every rank.", [this] {
+      call_.start_job(app_.get_subcommand("run")->remaining(), launcher_);
+    });
     command.prefix_command()->footer(
         fmt::format("A mode is {}.\n\nExample: sluice run --mode abs:1e-4 -- mpirun -n 64 ./model",
                     accepted_modes()));
-    command.add_flag("--dry-run", dry_run_, "Show what would be run.");
+    command.add_flag("--dry-run", call_.dry_run, "Show what would be run.");
     command.add_option_function<std::string>(
-        "--config", [this](auto& path) { settings_[std::string(kConfigVariable)] = path; },
+        "--config", [this](auto& path) { call_.settings[std::string(kConfigVariable)] = path; },
         "A file of settings.");
     for (const SettingRow& row : setting_table()) add_setting(command, row);
-  }
-
-  void start_job() {
-    Words command = app_.get_subcommand("run")->remaining();
-    if (!command.empty() && command[0].starts_with('-')) {
-      throw UsageError(fmt::format("run has no option {}; see sluice run --help", command[0]));
-    }
-    const bool dashes_are_ours = command.empty() && !launcher_.empty();
-    command.insert(command.end(), launcher_.begin() + (dashes_are_ours ? 1 : 0), launcher_.end());
-    if (command.empty()) throw UsageError("give a launcher, as in: sluice run -- mpirun ./model");
-    show(run({load(), command, dry_run_}));
   }
 
   template <class Value>
@@ -144,105 +133,87 @@ class CommandLine {
   }
 
   void add_array_options(CLI::App& command) {
-    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
+    add_parsed(command, "--mode", call_.mode, parse_mode,
+               accepted_modes() + ". Default: lossless.");
     for (const char* name : {"SLUICE_CODEC", "SLUICE_FILL", "SLUICE_THREADS"}) {
       add_setting(command, *find_setting(name));
     }
     add_device_options(command);
-    add_parsed(command, "--type", type_, parse_choice<Type>,
+    add_parsed(command, "--type", call_.type, parse_choice<Type>,
                one_of(words_of<Type>()) + ". Default: from the header or the name.");
-    add_parsed(command, "--shape", shape_, parse_shape, "AxBxC, slowest dimension first.");
-    command.add_option("IN", in_, "A raw or .npy array.")->required();
+    add_parsed(command, "--shape", call_.shape, parse_shape, "AxBxC, slowest dimension first.");
+    command.add_option("IN", call_.in, "A raw or .npy array.")->required();
   }
 
   void add_file_commands() {
-    CLI::App& compressing = add("compress", "Compress a raw or .npy array.",
-                                [this] { show(compress(array_options(), in_, out_)); });
+    CLI::App& compressing = add("compress", "Compress a raw or .npy array.", [this] {
+      call_.show(compress(call_.array_options(), call_.in, call_.out));
+    });
     add_array_options(compressing);
     add_setting(compressing, *find_setting("SLUICE_STORAGE"));
-    compressing.add_option("OUT", out_, "The compressed file.")->required();
+    compressing.add_option("OUT", call_.out, "The compressed file.")->required();
 
-    CLI::App& decompressing = add("decompress", "Give back the plain file.", [this] {
-      if (json_ && OutputFile::is_stream(out_) && out_ != "/dev/null") {
-        throw UsageError("--json needs a file as OUT");
-      }
-      const Settings settings = load().settings;
-      const Result result = decompress(in_, out_, settings.threads, settings.device);
-      if (json_) show(result);
-    });
+    CLI::App& decompressing =
+        add("decompress", "Give back the plain file.", [this] { call_.decompress(); });
     add_device_options(decompressing);
     add_setting(decompressing, *find_setting("SLUICE_THREADS"));
-    decompressing.add_option("IN", in_, "A compressed file.")->required();
-    decompressing.add_option("OUT", out_, "The plain file, or - for standard output.")->required();
+    decompressing.add_option("IN", call_.in, "A compressed file.")->required();
+    decompressing.add_option("OUT", call_.out, "The plain file, or - for standard output.")
+        ->required();
   }
 
   void add_checks() {
     add("inspect", "Check a compressed file, and show what it holds.",
-        [this] { show(inspect(in_)); })
-        .add_option("FILE", in_, "A compressed file.")
+        [this] { call_.show(inspect(call_.in)); })
+        .add_option("FILE", call_.in, "A compressed file.")
         ->required();
 
     CLI::App& verifying = add("verify", "Compare a compressed file with its original.", [this] {
-      const Settings given = load().settings;
-      show(verify(original_, in_, mode_, given.fill, given.threads));
+      const Settings given = call_.load().settings;
+      call_.show(verify(call_.original, call_.in, call_.mode, given.fill, given.threads));
     });
-    add_parsed(verifying, "--mode", mode_, parse_mode, "A promise to check besides its own.");
+    add_parsed(verifying, "--mode", call_.mode, parse_mode, "A promise to check besides its own.");
     add_setting(verifying, *find_setting("SLUICE_FILL"));
     add_setting(verifying, *find_setting("SLUICE_THREADS"));
-    verifying.add_option("ORIGINAL", original_, "The plain file.")->required();
-    verifying.add_option("FILE", in_, "The compressed file.")->required();
+    verifying.add_option("ORIGINAL", call_.original, "The plain file.")->required();
+    verifying.add_option("FILE", call_.in, "The compressed file.")->required();
 
     add_array_options(add("bench", "Time the codec in memory, beside memcpy.",
-                          [this] { show(bench(array_options(), in_)); }));
+                          [this] { call_.show(bench(call_.array_options(), call_.in)); }));
   }
 
   void add_predict() {
     CLI::App& command =
-        add("predict", "Predict ratio, time and PSNR from a sample.", [this] { answer(); });
+        add("predict", "Predict ratio, time and PSNR from a sample.", [this] { call_.predict(); });
     add_array_options(command);
     add_setting(command, *find_setting("SLUICE_STORAGE"));
-    add_parsed(command, "--bounds", question_.bounds, parse_bounds,
+    add_parsed(command, "--bounds", call_.question.bounds, parse_bounds,
                "A row for each of these, as in rel:1e-2,1e-3,abs:0.5.");
-    add_parsed(command, "--psnr", question_.psnr, parse_goal,
+    add_parsed(command, "--psnr", call_.question.psnr, parse_goal,
                "Find the largest bound that gives so many dB.");
-    add_parsed(command, "--ratio", question_.ratio, parse_goal,
+    add_parsed(command, "--ratio", call_.question.ratio, parse_goal,
                "Find the smallest bound that gives this ratio.");
-    command.add_flag("--exact-range", question_.exact_range,
+    command.add_flag("--exact-range", call_.question.exact_range,
                      "Read all of a large file for its range.");
     command.add_option_function<std::string>(
-        "--plot", [this](auto& path) { plot_ = path; },
+        "--plot", [this](auto& path) { call_.plot = path; },
         "Draw the bounds into a .png, .svg or .pdf file. Needs matplotlib.");
-  }
-
-  void answer() {
-    const std::array given{mode_.has_value(), question_.psnr.has_value(),
-                           question_.ratio.has_value(), question_.bounds || plot_};
-    if (std::ranges::count(given, true) > 1) {
-      throw UsageError("give only one of --mode, --psnr, --ratio and --bounds or --plot");
-    }
-    if (std::error_code absent; plot_ && std::filesystem::equivalent(*plot_, in_, absent)) {
-      throw UsageError("--plot names the input");
-    }
-    if (plot_ && !question_.bounds)
-      question_.bounds = parse_bounds("1e-1,1e-2,1e-3,1e-4,1e-5,1e-6");
-    const Result result = predict(array_options(), question_, in_);
-    show(result);
-    if (plot_) hand_to_python({"plot-prediction", "--", *plot_, in_, as_json(result)});
   }
 
   void add_hdf5() {
     CLI::App& command = add("hdf5", "Show the parameters of the HDF5 filter for a mode.", [this] {
-      const Settings given = load().settings;
-      show(describe_hdf5_filter(mode_.value_or(Mode{}), given.fill, given.codec));
+      const Settings given = call_.load().settings;
+      call_.show(describe_hdf5_filter(call_.mode.value_or(Mode{}), given.fill, given.codec));
     });
-    add_parsed(command, "--mode", mode_, parse_mode, accepted_modes() + ". Default: lossless.");
+    add_parsed(command, "--mode", call_.mode, parse_mode,
+               accepted_modes() + ". Default: lossless.");
     add_setting(command, *find_setting("SLUICE_CODEC"));
     add_setting(command, *find_setting("SLUICE_FILL"));
   }
 
   void add_model() {
     CLI::App& command = add("model", "Predict the time of each collective, at any scale.",
-                            [this] { print_model(model_, json_); });
+                            [this] { print_model(model_, call_.json); });
     for (const ModelOption& option : model_options()) {
       const auto store = [this, &option](const std::string& text) {
         as_usage([&] { option.set(model_, text); }, fmt::format("{}: ", option.name));
@@ -251,48 +222,10 @@ class CommandLine {
     }
   }
 
-  [[nodiscard]] LoadedSettings load() const {
-    Environment environment = settings_;
-    environment.merge(sluice_environment());
-    LoadedSettings loaded = as_usage([&] { return load_settings(environment); });
-    for (const std::string& warning : loaded.warnings) warn(warning);
-    FpgaDevice::configure(loaded.settings);
-    return loaded;
-  }
-
-  // The mode is never taken from the environment: a file turns lossy only when asked to.
-  [[nodiscard]] ArrayOptions array_options() const {
-    const Settings given = load().settings;
-    return {{.mode = mode_.value_or(Mode{}),
-             .fill = given.fill,
-             .codec = given.codec,
-             .device = given.device,
-             .threads = given.threads,
-             .largest_chunk = kBlockChunkBytes},
-            type_,
-            shape_,
-            given.storage_bytes_per_second};
-  }
-
-  void show(const Result& result) const {
-    print(result, json_);
-    if (!result.failure.empty()) throw Error(Cause::damaged, result.failure);
-  }
-
   CLI::App app_{"Sluice makes MPI jobs send and write fewer bytes.", "sluice"};
-  bool json_ = false;
-  bool dry_run_ = false;
-  Environment settings_;
+  Invocation call_;
   Words launcher_;
-  std::optional<Mode> mode_;
-  std::optional<Type> type_;
-  std::optional<Shape> shape_;
-  Question question_;
-  std::optional<std::string> plot_;
   ModelInputs model_;
-  std::string original_;
-  std::string in_;
-  std::string out_;
 };
 
 int complain(Status status, const char* message) {
