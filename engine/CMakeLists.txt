@@ -18,8 +18,8 @@ set(multilevel_steering
   multilevel/for_gpu.cpp multilevel/workspace.cpp)
 set(zfp_steering zfp/carried.cpp zfp/codec.cpp zfp/library.cpp zfp/on_gpu.cpp zfp/plan.cpp
   zfp/segment.cpp)
-set(prediction prediction/chunks.cpp prediction/goal.cpp prediction/predictor.cpp
-  prediction/range_estimate.cpp)
+set(prediction prediction/blocks.cpp prediction/chunks.cpp prediction/goal.cpp
+  prediction/predictor.cpp prediction/range_estimate.cpp prediction/survey.cpp)
 add_library(sluice_engine STATIC ${prediction} ${steering} ${huffman_steering}
   ${multilevel_steering} ${zfp_steering} blocks/sample.cpp
   multilevel/segment.cpp multilevel/strip_baseline.cpp multilevel/sweep.cpp

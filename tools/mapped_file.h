@@ -17,8 +17,14 @@ class MappedFile {
 
   [[nodiscard]] MutableBytes bytes() const { return bytes_; }
 
+  // By a few of its pages.
+  [[nodiscard]] bool is_in_memory() const;
+
   // From now on, a page that is touched does not bring its neighbours from the storage.
   void expect_scattered_reads() const;
+
+  // Asks the storage for a part of bytes(), and does not wait.
+  void read_ahead(Bytes part) const;
 
  private:
   MutableBytes bytes_;

@@ -58,16 +58,17 @@ Result predict(const ArrayOptions& options, const Question& question, const std:
   Array array = find_array(file, told);
   const MappedFile mapped(in, file.size(), array.swap.has_value());
   if (array.swap) array.swap->apply(0, mapped.bytes());
+  PredictorOptions how{question.exact_range, options.storage_bytes_per_second};
   if (!question.exact_range && array.values.bytes > kLargestReadForRange) {
     mapped.expect_scattered_reads();
+    if (!mapped.is_in_memory()) how.read_ahead = [&](Bytes part) { mapped.read_ahead(part); };
   }
   array.coding.frame_overhead = io::kFollowingRecordBytes;
   const uint64_t around = file.size() - array.values.bytes;
   array.coding.message_overhead =
       kUsualFileOverhead + describe(array).size() + (around > 0 ? around + kUsualWriteOverhead : 0);
   const Predictor predictor(array.coding,
-                            mapped.bytes().subspan(array.values.offset, array.values.bytes),
-                            {question.exact_range, options.storage_bytes_per_second});
+                            mapped.bytes().subspan(array.values.offset, array.values.bytes), how);
   const auto fields = [&](const Prediction& made) {
     return fields_of(made, array.values.bytes, file.size());
   };

@@ -3,7 +3,7 @@
 
 #include "engine/cpu_timer.h"
 #include "engine/distortion.h"
-#include "engine/pipeline.h"
+#include "engine/prediction/predictor.h"
 
 namespace sluice::prediction {
 
@@ -23,13 +23,22 @@ inline size_t scattered(size_t index, size_t count, size_t size, size_t turn = 0
   return std::min(static_cast<size_t>(share * static_cast<double>(size)), size - 1);
 }
 
+class Survey;
+
+// A rough outcome serves only to compare sizes, and has no errors.
+enum class Care : uint8_t { rough, full };
+
 // Codes and decodes all of `values`.
 Outcome code_all(const Coding& coding, Bytes values);
 
 // For pack or huffman without `ratio`, and more than four chunks.
-Outcome sample_of_chunks(const Coding& coding, Bytes values);
+Outcome sample_of_chunks(const Coding& coding, Bytes values, const Survey& survey,
+                         Care care = Care::full);
 
-// From runs all over the values, and climbs from the highest and lowest of them.
-Range estimate_range(const Coding& coding, Bytes values);
+// For multilevel to a bound, or zfp in any mode.
+Outcome sample_of_blocks(const Coding& coding, Bytes values, const Survey& survey);
+
+// From the probes, and climbs from the highest and lowest of them. None if they tell too little.
+std::optional<Range> estimate_range(const Coding& coding, Bytes values);
 
 }  // namespace sluice::prediction

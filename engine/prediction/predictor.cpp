@@ -5,13 +5,11 @@
 #include <utility>
 
 #include "config/error.h"
-#include "engine/blocks/sample.h"
-#include "engine/blocks/shape_search.h"
 #include "engine/codec_trial.h"
 #include "engine/fp_environment.h"
-#include "engine/multilevel/codec.h"
 #include "engine/prediction/goal.h"
-#include "engine/prediction/outcome.h"
+#include "engine/prediction/probes.h"
+#include "engine/prediction/survey.h"
 
 namespace sluice {
 namespace prediction {
@@ -19,71 +17,15 @@ namespace {
 
 constexpr size_t kLargestCodedWhole = 4 * kChunkBytes;
 constexpr size_t kLargestForQuickTrial = size_t{16} << 20;
-constexpr size_t kLeastSampledBlocks = 6;
-constexpr size_t kMostSampledBlocks = 16;
+constexpr double kRoughShare = 0.9;  // of a rough size, which the true one seldom falls below
 
 bool has_width(const Range& range) { return range.max > range.min; }
-
-// Boxes take longer for each value than a block does, so a piece is coded to be timed.
-double seconds_for_a_byte(Codec codec, zfp::Request request, Bytes block) {
-  const size_t width = width_of(request.type);
-  const Bytes piece = block.subspan((block.size() - kChunkBytes) / width / 2 * width, kChunkBytes);
-  if (codec == Codec::zfp) {
-    if (request.budget) request.budget = *request.budget * kChunkBytes / block.size();
-    const CpuTimer timer;
-    zfp::encode(request, piece, {}, 1);
-    return timer.seconds() / kChunkBytes;
-  }
-  const multilevel::Bounds bounds{request.bounds.absolute, request.bounds.pwrel,
-                                  request.bounds.fill};
-  const multilevel::Plan plan = multilevel::make_plan(request.type, piece, request.shape, bounds);
-  const CpuTimer timer;
-  multilevel::encode(request.type, plan, bounds, piece, {}, 1);
-  return timer.seconds() / kChunkBytes;
-}
-
-// Of multilevel to a bound, or of zfp in any mode.
-Outcome sample_of_blocks(const Coding& coding, Bytes values) {
-  std::vector<Bytes> blocks;
-  for (Bytes rest = values; !rest.empty(); rest = rest.subspan(blocks.back().size())) {
-    blocks.push_back(rest.first(chunk_bytes_for(coding, rest.size())));
-  }
-  const bool is_zfp = coding.codec == Codec::zfp;
-  const std::vector<uint64_t> shape =
-      coding.mode.ratio > 0 ? coding.shape : shape_for_blocks(coding, values.size(), blocks[0]);
-  const multilevel::Bounds bounds{absolute_bound(coding.mode, coding.range), coding.mode.pwrel,
-                                  coding.fill};
-  zfp::Request request{coding.type, shape, {bounds.absolute, bounds.pwrel, bounds.fill}};
-  // A block's plan and coarse passes touch most of its pages, however few its boxes are.
-  const size_t taken = std::min(
-      blocks.size(), std::clamp(blocks.size() / 5, kLeastSampledBlocks, kMostSampledBlocks));
-  const size_t points = points_to_sample(coding.codec, coding.type, values.size()) / taken;
-  Distortion distortion;
-  double bytes = 0;
-  double seen = 0;
-  for (size_t i = 0; i < taken; ++i) {
-    const Bytes block = blocks[taken == blocks.size() ? i : scattered(i, taken, blocks.size())];
-    const auto raw = static_cast<double>(block.size());
-    if (coding.mode.ratio > 0) request.budget = raw / coding.mode.ratio;
-    const double payload =
-        is_zfp ? sample_zfp(request, block, points, &distortion)
-               : sample_multilevel(coding.type,
-                                   multilevel::make_plan(coding.type, block, shape, bounds), bounds,
-                                   block, points, &distortion);
-    bytes +=
-        std::min(payload, raw) + static_cast<double>(kFrameHeaderBytes + coding.frame_overhead);
-    seen += raw;
-  }
-  const auto size = static_cast<double>(values.size());
-  return {coding.codec, bytes * size / seen,
-          size * seconds_for_a_byte(coding.codec, request, blocks[blocks.size() / 2]),
-          distortion.mean_square()};
-}
 
 // One array under any codec and mode.
 struct Forecast {
   Bytes values;
   std::optional<double> storage;
+  ReadAhead read_ahead;
 
   [[nodiscard]] Prediction predict(const Coding& coding) const {
     return report(coding, values.empty() ? Outcome{codec_for_storage(coding.codec)} : of(coding));
@@ -126,27 +68,32 @@ struct Forecast {
     if (values.size() <= kLargestCodedWhole) return code_all(coding, values);
     if (coding.codec == Codec::zfp) return of_zfp(coding);
     if (coding.mode.ratio > 0) return to_size(coding);
-    return coding.codec == Codec::multilevel ? of_multilevel(coding)
-                                             : sample_of_chunks(coding, values);
+    if (coding.codec == Codec::multilevel) return of_multilevel(coding);
+    return sample_of_chunks(coding, values, Survey(coding, values, read_ahead));
   }
 
   // A block that huffman makes smaller is left to it.
   [[nodiscard]] Outcome of_multilevel(Coding coding) const {
     const bool named = coding.codec == Codec::multilevel;
-    coding.codec = Codec::huffman;
-    const Outcome plain = sample_of_chunks(coding, values);
+    const Survey survey(coding, values, read_ahead);
     coding.codec = Codec::multilevel;
-    const Outcome own = sample_of_blocks(coding, values);
-    if (!named) {
-      return multilevel_wins({plain.bytes / size(), own.bytes / size()}, storage) ? own : plain;
-    }
-    if (own.bytes <= plain.bytes) return own;
+    const Outcome own = sample_of_blocks(coding, values, survey);
+    coding.codec = Codec::huffman;
+    const auto wins_over = [&](double bytes) {
+      return named ? own.bytes <= bytes
+                   : multilevel_wins({bytes / size(), own.bytes / size()}, storage);
+    };
+    if (wins_over(kRoughShare * sample_of_chunks(coding, values, survey, Care::rough).bytes))
+      return own;
+    const Outcome plain = sample_of_chunks(coding, values, survey);
+    if (wins_over(plain.bytes)) return own;
+    if (!named) return plain;
     return {own.codec, plain.bytes, own.seconds + plain.seconds, plain.mean_square};
   }
 
   // What zfp cannot shrink, or cannot give so few bits, is left to huffman.
   [[nodiscard]] Outcome of_zfp(Coding coding) const {
-    const Outcome own = sample_of_blocks(coding, values);
+    const Outcome own = sample_of_blocks(coding, values, Survey(coding, values, read_ahead));
     if (own.bytes < size()) return own;
     coding.codec = Codec::huffman;
     Outcome nested = of(coding);
@@ -192,8 +139,7 @@ Predictor::Predictor(Coding coding, Bytes values, const PredictorOptions& option
     : coding_(std::move(coding)),
       values_(values),
       storage_(options.storage),
-      range_is_exact_(options.exact_range || coding_.type == Type::bytes ||
-                      values.size() <= kLargestReadForRange) {
+      read_ahead_(options.read_ahead) {
   if (values.size() % width_of(coding_.type) != 0) {
     throw Error(Cause::bad_input, "the input ends inside a value");
   }
@@ -205,20 +151,40 @@ Predictor::Predictor(Coding coding, Bytes values, const PredictorOptions& option
   coding_.largest_chunk = kBlockChunkBytes;
   coding_.mode = {};
   coding_.range = {};
-  if (!range_is_exact_) {
-    coding_.range =
-        in_default_fp_environment([&] { return prediction::estimate_range(coding_, values); });
+  if (!options.exact_range && values.size() > kLargestReadForRange) estimate_range();
+  if (range_is_exact_ && coding_.type != Type::bytes) read_range();
+}
+
+void Predictor::estimate_range() {
+  using prediction::Probes;
+  const Probes probes(coding_.type, values_.size());
+  for (size_t i = 0; i < probes.count(); i += probes.count() / Probes::kWindows) {
+    const size_t at = probes[i] * width_of(coding_.type);
+    const Bytes rest = values_.subspan(at - at % Probes::kWindowBytes);
+    read_ahead_(rest.first(std::min(rest.size(), Probes::kWindowBytes)));
   }
-  // A sample without two different values tells nothing of the range.
-  range_is_exact_ = !prediction::has_width(coding_.range);
-  if (range_is_exact_) extend_range(coding_.range, values, coding_.type, coding_.fill);
+  if (coding_.type == Type::bytes) return;
+  const auto estimate =
+      in_default_fp_environment([&] { return prediction::estimate_range(coding_, values_); });
+  range_is_exact_ = !estimate;
+  coding_.range = estimate.value_or(Range{});
+}
+
+void Predictor::read_range() {
+  constexpr size_t kStepBytes = size_t{8} << 20;
+  for (Bytes rest = values_; !rest.empty();) {
+    const Bytes step = rest.first(std::min(rest.size(), kStepBytes));
+    read_ahead_(rest.first(std::min(rest.size(), 2 * kStepBytes)));
+    extend_range(coding_.range, step, coding_.type, coding_.fill);
+    rest = rest.subspan(step.size());
+  }
 }
 
 Prediction Predictor::predict(const Mode& mode) const {
   Coding coding = coding_;
   if (coding.type != Type::bytes && mode.lossy()) coding.mode = mode;
   return in_default_fp_environment([&] {
-    return prediction::Forecast{values_, storage_}.predict(coding);
+    return prediction::Forecast{values_, storage_, read_ahead_}.predict(coding);
   });
 }
 
@@ -229,7 +195,7 @@ Prediction Predictor::reach(Goal goal, double least) const {
   const Prediction lossless = predict({});
   if (goal == Goal::ratio && lossless.ratio >= least) return lossless;
   const auto found = in_default_fp_environment([&] {
-    return prediction::Forecast{values_, storage_}.search(coding_, goal, least);
+    return prediction::Forecast{values_, storage_, read_ahead_}.search(coding_, goal, least);
   });
   if (found || goal == Goal::psnr) return found.value_or(lossless);
   throw Error(Cause::bad_input,

@@ -1,6 +1,7 @@
 // Predicts ratio, time and PSNR by coding a sample. docs/predict.md says how, and how well.
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "engine/pipeline.h"
@@ -16,14 +17,18 @@ struct Prediction {
   double psnr = 0;     // infinite if no value moves
 };
 
-// The range of more bytes than this is estimated.
+// The range of more bytes than this is estimated, unless a few rare values set it.
 inline constexpr size_t kLargestReadForRange = size_t{16} << 20;
 
 enum class Goal : uint8_t { psnr, ratio };
 
+// Hears of values that are about to be read, which may still lie on a disk.
+using ReadAhead = std::function<void(Bytes)>;
+
 struct PredictorOptions {
   bool exact_range = false;         // read all values for their range, however many they are
   std::optional<double> storage{};  // as for choose_stored_codec()
+  ReadAhead read_ahead = [](Bytes /*values*/) {};
 };
 
 class Predictor {
@@ -42,10 +47,14 @@ class Predictor {
   [[nodiscard]] bool range_is_exact() const { return range_is_exact_; }
 
  private:
+  void estimate_range();
+  void read_range();
+
   Coding coding_;
   Bytes values_;
   std::optional<double> storage_;
-  bool range_is_exact_;
+  ReadAhead read_ahead_;
+  bool range_is_exact_ = true;
 };
 
 }  // namespace sluice

@@ -1,16 +1,18 @@
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "engine/blocks/shape_search.h"
-#include "engine/prediction/outcome.h"
+#include "engine/prediction/probes.h"
 
 namespace sluice::prediction {
 namespace {
 
-constexpr size_t kWindowValues = 256;
-constexpr size_t kMostWindows = 8192;
+constexpr size_t kWindowValues = Probes::kRunValues;
 constexpr size_t kClimbs = 12;
 constexpr int kMostMoves = 32;
+// Where the highest peak is this much of the range above the next few, a higher one may hide.
+constexpr double kLongestTail = 0.3;
 
 struct Window {
   size_t first;
@@ -38,23 +40,24 @@ class RangeSearch {
     }
   }
 
-  Range run() {
-    std::vector<Window> windows(std::min(places_ / kWindowValues / 100, kMostWindows));
-    for (size_t i = 0; i < windows.size(); ++i) {
-      windows[i] = look_at(scattered(i, windows.size(), places_));
-    }
+  std::optional<Range> run() {
+    const Probes probes(coding_.type, values_.size());
     // Edges often hold the extremes.
-    windows.insert(windows.end(), {look_at(0), look_at(places_ - 1)});
+    std::vector<Window> windows{look_at(0), look_at(places_ - 1)};
+    for (size_t i = 0; i < probes.count(); ++i) windows.push_back(look_at(probes[i]));
+    double tail = 0;
     const auto highest = [&](auto height) {
-      std::ranges::sort(windows, std::greater(), height);
-      double best = -HUGE_VAL;
-      for (size_t i = 0; i < std::min(kClimbs, windows.size()); ++i) {
-        best = std::max(best, climb(windows[i], height));
-      }
+      std::ranges::partial_sort(windows, windows.begin() + kClimbs, std::greater(), height);
+      std::array<double, kClimbs> peaks{};
+      for (size_t i = 0; i < kClimbs; ++i) peaks[i] = climb(windows[i], height);
+      const auto [least, best] = std::ranges::minmax(peaks);
+      tail = std::max(tail, best - least);
       return best;
     };
-    return {-highest([](const Window& window) { return -window.range.min; }),
-            highest([](const Window& window) { return window.range.max; })};
+    const Range range{-highest([](const Window& window) { return -window.range.min; }),
+                      highest([](const Window& window) { return window.range.max; })};
+    const bool is_sure = tail < kLongestTail * (range.max - range.min);
+    return is_sure && range.max > range.min ? std::optional(range) : std::nullopt;
   }
 
  private:
@@ -91,7 +94,7 @@ class RangeSearch {
 
 }  // namespace
 
-Range estimate_range(const Coding& coding, Bytes values) {
+std::optional<Range> estimate_range(const Coding& coding, Bytes values) {
   return RangeSearch(coding, values).run();
 }
 

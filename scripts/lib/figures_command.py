@@ -5,6 +5,7 @@ import json
 import math
 import resource
 import shutil
+import statistics
 import tempfile
 import time
 from pathlib import Path
@@ -126,12 +127,13 @@ def folder_memory(corpus: Path) -> Rows:
 @section
 def predict_cost(corpus: Path) -> Rows:
     """The CPU time of `sluice predict` beside `sluice compress`, at `rel:1e-3` on one thread."""
-    with figures_transfer.scratch() as source:
-        for path in (corpus / TOPO, repeat_topo(corpus, source, 1e9)):
+    for size in (1, 250e6, 1e9):
+        with figures_transfer.scratch() as source:
+            path = repeat_topo(corpus, source, size)
             row = {"File": f"`{path.name}`"}
             for codec in ("auto", "huffman"):
                 words: jobs.Command = [f"--mode={MODE}", f"--codec={codec}", "--threads=1", path]
                 whole = cpu_seconds("compress", *words, source / "packed")
-                part = cpu_seconds("predict", *words)
+                part = statistics.median(cpu_seconds("predict", *words) for _ in range(RUNS))
                 row[f"`{codec}`"] = f"{part * 1e3:.0f} of {whole * 1e3:.0f} ms, {part / whole:.1%}"
             yield row

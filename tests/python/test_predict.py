@@ -108,6 +108,25 @@ class AsACommand(Case):
         self.assertTrue(exact["range_is_exact"])
         self.assertAlmostEqual(exact["range"], np.ptp(peak), delta=1e-3)
 
+    def test_a_range_that_rare_peaks_set_is_read(self):
+        values = np.exp(3 * np.random.default_rng(1).standard_normal(4_400_000, "f4"))
+        np.save(self.path, values)
+        predicted = self.ask("predict", self.path)
+        self.assertTrue(predicted["range_is_exact"])
+        self.assertAlmostEqual(predicted["range"] / np.ptp(values), 1, delta=1e-6)
+
+    def test_a_few_blocks_stand_for_many_that_differ(self):
+        """Of seven, one holds nearly all the bytes. The rest of the file is a hole."""
+        path = self.folder / "a.14336x4096.f32"
+        with path.open("wb") as file:
+            file.truncate(224 << 20)
+            file.seek(100 << 20)
+            np.tile(field((256, 4096)), (4, 1)).tofile(file)
+        words = ("--mode", "abs:1e-5", "--codec", "multilevel", path)
+        predicted = self.ask("predict", *words)
+        truth = self.ask("compress", *words, self.folder / "out")
+        self.assertAlmostEqual(predicted["ratio"] / truth["ratio"], 1, delta=0.1)
+
     def test_wrong_calls(self):
         for words in (
             ["--psnr", "60", "--mode", "abs:1"],
