@@ -103,11 +103,20 @@ size_t BlockEncoder::run_multilevel(const multilevel::Plan& plan, double absolut
 // To the mode's bounds, whatever the size.
 BlockEncoder::Payload BlockEncoder::code_multilevel(Bytes block, MutableBytes room) {
   const double absolute = absolute_bound(coding_.mode, coding_.range);
-  const size_t bytes = run_multilevel(plan_for(absolute, block), absolute, block, room);
-  if (bytes == 0 || bytes > room.size()) return code_nested({}, block, room);
   Mode bounds = coding_.mode;
   bounds.ratio = 0;
-  if (bytes < kSmallPayload || huffman_may_fit(bounds, block, bytes)) {
+  multilevel::Plan plan;
+  double least_nested = 0;
+  Workers workers(multilevel::useful_threads(coding_.type, block, coding_.threads));
+  // Neither can be split, so they run side by side.
+  workers.share(2, 2, [&](size_t first, size_t last) {
+    if (first == 0) plan = plan_for(absolute, block);
+    if (last == 2) least_nested = least_huffman_size(bounds, block);
+  });
+  const size_t bytes =
+      multilevel::encode(coding_.type, plan, bounds_with(absolute), block, room, workers);
+  if (bytes == 0 || bytes > room.size()) return code_nested({}, block, room);
+  if (bytes < kSmallPayload || least_nested < static_cast<double>(bytes)) {
     const Payload nested = code_nested({}, block, room.first(bytes));
     if (nested.bytes != 0) return nested;
   }

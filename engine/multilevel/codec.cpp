@@ -63,7 +63,7 @@ struct PayloadWriter {
 
 template <class Real>
 size_t encode_as(Type type, const Plan& plan, const Bounds& bounds, Bytes block,
-                 MutableBytes payload, unsigned threads) {
+                 MutableBytes payload, Workers& workers) {
   const Lattice lattice(plan);
   const Segments segments = segments_for(lattice.points() - 1);
   const size_t padded = size_t{segments.count} * segments.codes_each();
@@ -73,7 +73,6 @@ size_t encode_as(Type type, const Plan& plan, const Bounds& bounds, Bytes block,
   Workspace workspace(padded * sizeof(int32_t) + room_bytes);
   auto* codes = workspace.take<int32_t>(padded);
   void* room = workspace.take<std::byte>(room_bytes);
-  Workers workers(threads_for(threads, segments.count));
 
   std::vector<uint32_t> patches;
   if (!sweep_to_codes(plan, bounds, block, codes, static_cast<Real*>(room),
@@ -165,10 +164,20 @@ size_t decode_as(Type type, Bytes payload, MutableBytes block, unsigned threads)
 
 }  // namespace
 
+unsigned useful_threads(Type type, Bytes block, unsigned allowed) {
+  return threads_for(allowed, segments_for(block.size() / width_of(type)).count);
+}
+
+size_t encode(Type type, const Plan& plan, const Bounds& bounds, Bytes block, MutableBytes payload,
+              Workers& workers) {
+  const auto encoder = type == Type::f32 ? encode_as<float> : encode_as<double>;
+  return encoder(type, plan, bounds, block, payload, workers);
+}
+
 size_t encode(Type type, const Plan& plan, const Bounds& bounds, Bytes block, MutableBytes payload,
               unsigned threads) {
-  const auto encoder = type == Type::f32 ? encode_as<float> : encode_as<double>;
-  return encoder(type, plan, bounds, block, payload, threads);
+  Workers workers(useful_threads(type, block, threads));
+  return encode(type, plan, bounds, block, payload, workers);
 }
 
 size_t decode(Type type, Bytes payload, MutableBytes block, unsigned threads) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/multilevel/planner.h"
+#include "engine/workers.h"
 
 namespace sluice::multilevel {
 
@@ -12,6 +13,11 @@ constexpr size_t most_patches(uint32_t count) { return count / 16 + 8; }
 // Returns the payload's length, and writes it if it fits. Returns 0 after most_patches().
 size_t encode(Type type, const Plan& plan, const Bounds& bounds, Bytes block, MutableBytes payload,
               unsigned threads);
+
+// For a caller with other work for the same threads.
+unsigned useful_threads(Type type, Bytes block, unsigned allowed);
+size_t encode(Type type, const Plan& plan, const Bounds& bounds, Bytes block, MutableBytes payload,
+              Workers& workers);
 
 // Fills `block`, and returns how much of the payload was used. Throws an Error if it is damaged.
 size_t decode(Type type, Bytes payload, MutableBytes block, unsigned threads);
