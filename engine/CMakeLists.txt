@@ -5,7 +5,7 @@ pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET libisal)
 set(steering
   blocks/decoder.cpp blocks/encoder.cpp blocks/on_gpu.cpp blocks/shape_search.cpp
   fpga/coder.cpp fpga/decoder.cpp fpga/device.cpp fpga/encoder.cpp
-  blocks/bound_search.cpp rate/control.cpp rate/survey.cpp
+  blocks/bound_search.cpp rate/control.cpp rate/share.cpp rate/survey.cpp rate/trial.cpp
   buffers.cpp chunk_coder.cpp chunk_encoder.cpp codec_trial.cpp cpu_device.cpp crc.cpp cuda.cpp
   device.cpp frame_stream.cpp header.cpp pipeline.cpp plugin.cpp range.cpp resident_message.cpp
   run_encoder.cpp sample.cpp size_estimate.cpp staging_buffer.cpp verification.cpp workers.cpp)

@@ -250,16 +250,14 @@ BufferEncoder::BufferEncoder(Coding coding, Bytes message, AfterStream after)
     : coding_(std::move(coding)),
       message_(placed(message)),
       after_(after),
-      for_gpu_(message_for_gpu(coding_, message.size())) {
-  if (!for_gpu_) catch_up();
-}
+      for_gpu_(message_for_gpu(coding_, message.size())) {}
 
 size_t BufferEncoder::encode(MutableBytes frames, size_t most_chunks) {
   Bytes values = message_.bytes.subspan(totals_.raw_bytes);
   values = values.first(bytes_of_chunks(coding_, values.size(), most_chunks));
   if (values.empty()) return 0;
   const Target target = placed(frames);
-  if (!encoder_ && wants_gpu(coding_.device, message_.place, target.place)) {
+  if (for_gpu_ && !encoder_ && wants_gpu(coding_.device, message_.place, target.place)) {
     if (const auto length = encode_on_gpu(values, target)) return *length;
     coding_.device = DeviceKind::cpu;
   }

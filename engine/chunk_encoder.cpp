@@ -53,11 +53,21 @@ size_t ChunkEncoder::next_chunk_bytes() const {
 }
 
 size_t ChunkEncoder::encode(Bytes chunk, MutableBytes frame) {
-  return in_default_fp_environment([&] { return finish(code(chunk, frame), chunk, frame); });
+  return in_default_fp_environment([&] {
+    begin_chunk();
+    return finish(code(chunk, frame), chunk, frame);
+  });
 }
 
 size_t ChunkEncoder::store(Bytes chunk, MutableBytes frame) {
-  return in_default_fp_environment([&] { return finish({}, chunk, frame); });
+  return in_default_fp_environment([&] {
+    begin_chunk();
+    return finish({}, chunk, frame);
+  });
+}
+
+void ChunkEncoder::begin_chunk() {
+  if (rate_ && start_ == Start::own) share_ = rate_->next_share();
 }
 
 ChunkCoder ChunkEncoder::coder_for(Bytes chunk, MutableBytes payload) {
@@ -69,7 +79,7 @@ ChunkCoder ChunkEncoder::coder_for(Bytes chunk, MutableBytes payload) {
 
 Coded ChunkEncoder::code_with(const ChunkCoder& coder) {
   if (start_ == Start::planned) return planned_ ? coder.code(*planned_) : Coded{};
-  return rate_ ? rate_->code(coder, totals_) : coder.code(exponent_);
+  return rate_ ? code_to_share(coder, share_) : coder.code(exponent_);
 }
 
 Coded ChunkEncoder::code(Bytes chunk, MutableBytes frame) {
@@ -103,24 +113,28 @@ size_t ChunkEncoder::finish(const Coded& coded, Bytes chunk, MutableBytes frame)
 void ChunkEncoder::count(const EncodeTotals& frame) {
   last_frame_ = frame;
   totals_ += frame;
-  totals_.over_ratio = rate_ && rate_->exceeded(totals_);
+  if (!rate_ || start_ != Start::own) return;
+  rate_->report(frame.frame_bytes);
+  totals_.over_ratio = rate_->exceeded(totals_);
 }
 
 bool ChunkEncoder::can_hand_over(const Coding& coding) {
-  return !codes_blocks(coding) && !uses_gpu(coding) &&
-         (coding.type == Type::bytes || !(coding.mode.ratio > 0));
+  const bool to_size = coding.type != Type::bytes && coding.mode.ratio > 0;
+  return !codes_blocks(coding) && !uses_gpu(coding) && !(to_size && is_fpga(coding.device));
 }
 
 // Few chunks teach anything, and only those are read here.
 void ChunkEncoder::hand_over(Bytes chunk, ChunkEncoder& helper) {
   if (huffman_) huffman_->next_chunk();
   const bool teaches = planner_.learns_from_next() || (huffman_ && huffman_->studies());
-  if (teaches && chunk.size() > kFrameAlignment) {
-    in_default_fp_environment([&] {
-      planner_.look_at(chunk);
-      ChunkCoder{cpu_device(), planner_, chunk, {}, huffman_.get()}.study(exponent_);
-    });
-  }
+  in_default_fp_environment([&] {
+    begin_chunk();
+    if (!teaches || chunk.size() <= kFrameAlignment) return;
+    planner_.look_at(chunk);
+    const ChunkCoder coder{cpu_device(), planner_, chunk, {}, huffman_.get()};
+    rate_ ? study_for_share(coder, share_) : coder.study(exponent_);
+  });
+  helper.share_ = share_;
   helper.planner_ = planner_;
   helper.start_ = teaches ? Start::studied : Start::handed;
   if (!teaches) planner_.skip();

@@ -25,6 +25,8 @@ class ChunkEncoder final : public MessageEncoder {
   // In place of encode(). A helper is another encoder of the same message. After hand_over() it
   // can encode that chunk on any thread; then it is taken back, in order.
   static bool can_hand_over(const Coding& coding);
+  // False while the next chunk must wait for one to be taken back.
+  [[nodiscard]] bool is_ready() const { return !rate_ || rate_->can_share(); }
   void hand_over(Bytes chunk, ChunkEncoder& helper);
   void take_back(const ChunkEncoder& helper);
 
@@ -37,6 +39,7 @@ class ChunkEncoder final : public MessageEncoder {
   // A chunk that was sent ahead to an FPGA has been planned, too.
   enum class Start : uint8_t { own, handed, studied, planned };
 
+  void begin_chunk();
   ChunkCoder coder_for(Bytes chunk, MutableBytes payload);
   Coded code_with(const ChunkCoder& coder);
   Coded code(Bytes chunk, MutableBytes frame);
@@ -54,6 +57,7 @@ class ChunkEncoder final : public MessageEncoder {
   pack::Planner planner_;
   std::optional<int> exponent_;
   std::optional<RateControl> rate_;
+  Share share_;  // of the chunk at hand, under ratio:N
   std::unique_ptr<huffman::Encoder> huffman_;
   EncodeTotals last_frame_;
   uint64_t handed_bytes_ = 0;  // that helpers still have

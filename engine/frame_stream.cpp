@@ -45,6 +45,11 @@ FrameWriter::FrameWriter(const Coding& coding, uint64_t bytes, ChunkSource sourc
   }
 }
 
+bool FrameWriter::takes_runs(const Coding& coding, uint64_t bytes, const std::byte* memory) {
+  return (memory != nullptr && codes_in_runs(coding, {memory, bytes})) ||
+         FpgaEncoder::suits(coding, bytes);
+}
+
 FrameWriter::FrameWriter(FrameWriter&& other) noexcept = default;
 FrameWriter::~FrameWriter() = default;
 

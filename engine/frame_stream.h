@@ -26,6 +26,8 @@ class FrameWriter {
   FrameWriter(FrameWriter&& other) noexcept;
   ~FrameWriter();
 
+  // Whether a GPU or an FPGA codes the message; the first is known before a writer is made.
+  static bool takes_runs(const Coding& coding, uint64_t bytes, const std::byte* memory);
   [[nodiscard]] bool in_runs() const { return !chunks_; }
 
   // 0 at the end of the message.

@@ -9,6 +9,7 @@
 #include "engine/chunk_encoder.h"
 #include "engine/fp_environment.h"
 #include "engine/huffman/decoder.h"
+#include "engine/workers.h"
 
 namespace sluice {
 namespace {
@@ -53,6 +54,13 @@ size_t chunk_bytes_for(const Coding& coding, uint64_t bytes_left) {
   const uint64_t slice = largest_slice(coding, most);
   const uint64_t slices = divide_up(bytes_left, slice);
   return std::min(bytes_left, divide_up(slices, divide_up(slices, most / slice)) * slice);
+}
+
+// Under ratio:N threads start twice, and wait for each other toward the end.
+unsigned threads_for_chunks(const Coding& coding, uint64_t message_bytes) {
+  const Codec codec = codec_used(coding);
+  const size_t times = coding.mode.ratio > 0 && codec != Codec::huffman ? 4 : 1;
+  return threads_for(coding.threads, message_bytes / (times * bytes_worth_a_thread(codec)));
 }
 
 double free_bound(const Coding& coding) {

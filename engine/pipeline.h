@@ -56,6 +56,9 @@ constexpr size_t bytes_worth_a_thread(Codec codec) {
   return codec == Codec::huffman ? kChunkBytes : 8 * kChunkBytes;
 }
 
+// How many of the coding's threads pack or huffman can use on a message.
+unsigned threads_for_chunks(const Coding& coding, uint64_t message_bytes);
+
 struct EncodeTotals {
   uint64_t raw_bytes = 0;
   uint64_t frame_bytes = 0;

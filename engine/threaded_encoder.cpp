@@ -9,10 +9,6 @@
 namespace sluice {
 namespace {
 
-unsigned threads_of(const Coding& coding, uint64_t message_bytes) {
-  return threads_for(coding.threads, message_bytes / bytes_worth_a_thread(codec_used(coding)));
-}
-
 struct Room {
   alignas(64) std::array<std::byte, kChunkBytes> chunk;
   std::array<std::byte, frame_capacity(kChunkBytes)> frame;
@@ -42,7 +38,9 @@ struct ThreadedEncoder::State {
         message_bytes(bytes),
         source(std::move(from)),
         leader(how, bytes),
-        workers(threads_of(how, bytes)) {}
+        workers(threads_for_chunks(how, bytes)) {
+    leader.look_ahead(source);
+  }
 
   void start_chunk() {
     if (slots.size() < workers.window()) slots.emplace_back(coding, message_bytes);
@@ -65,7 +63,7 @@ struct ThreadedEncoder::State {
 };
 
 bool ThreadedEncoder::suits(const Coding& coding, uint64_t message_bytes) {
-  return threads_of(coding, message_bytes) > 1 && ChunkEncoder::can_hand_over(coding);
+  return threads_for_chunks(coding, message_bytes) > 1 && ChunkEncoder::can_hand_over(coding);
 }
 
 ThreadedEncoder::ThreadedEncoder(const Coding& coding, uint64_t message_bytes, ChunkSource source)
@@ -76,7 +74,7 @@ ThreadedEncoder::~ThreadedEncoder() = default;
 Bytes ThreadedEncoder::next() {
   State& state = *state_;
   while (state.started < state.given + state.workers.window() &&
-         state.leader.next_chunk_bytes() > 0) {
+         state.leader.next_chunk_bytes() > 0 && state.leader.is_ready()) {
     state.start_chunk();
   }
   state.workers.finish_oldest();

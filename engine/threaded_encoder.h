@@ -7,8 +7,9 @@
 
 namespace sluice {
 
-// Belongs to one thread, on which it calls the source, in order and a few chunks ahead. What the
-// source returns must last while its scratch is untouched. Holds about 1 MiB for each thread.
+// Belongs to one thread, on which it calls the source, in order and a few chunks ahead, and under
+// ratio:N first for a survey. What the source returns must last while its scratch is untouched.
+// Holds about 1 MiB for each thread.
 class ThreadedEncoder {
  public:
   // Whether the coding allows threads, and they can share this message.

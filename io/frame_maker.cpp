@@ -53,13 +53,15 @@ FrameMaker::FrameMaker(const Write& write, uint64_t order, Scratch& scratch)
     blocks_.emplace(write.coding, write.bytes, write.source);
     return;
   }
-  encoder_ = std::make_unique<FrameWriter>(write.coding, write.bytes, std::cref(write.source),
-                                           write.coding.mode.off ? nullptr : write.memory);
-  if (write.coding.mode.off || encoder_->in_runs()) return;
-  if (RunEncoder::suits(write.coding, write.bytes)) {
+  const bool off = write.coding.mode.off;
+  const bool by_chunk = !off && !FrameWriter::takes_runs(write.coding, write.bytes, write.memory);
+  if (by_chunk && RunEncoder::suits(write.coding, write.bytes)) {
     on_gpu_.emplace(write.coding, write.bytes, write.source);
-  } else if (ThreadedEncoder::suits(write.coding, write.bytes)) {
+  } else if (by_chunk && ThreadedEncoder::suits(write.coding, write.bytes)) {
     threaded_.emplace(write.coding, write.bytes, write.source);
+  } else {
+    encoder_ = std::make_unique<FrameWriter>(write.coding, write.bytes, std::cref(write.source),
+                                             off ? nullptr : write.memory);
   }
 }
 

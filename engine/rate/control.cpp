@@ -2,97 +2,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace sluice {
 namespace {
 
-// A level is an exponent times this, plus the share of tiles that take the next exponent.
-constexpr int kLevels = 64;
 // Set aside for each chunk, so that a short last one can pay for its header.
 constexpr int64_t kLeastFrame = 64;
+constexpr int64_t kLeastPayload = kLeastFrame - kFrameHeaderBytes;
+constexpr size_t kMostPending = 32;
+constexpr int kTrustedOffset = 4 * kLevels;  // from the middle of a curve
 
-int64_t signed_size(uint64_t size) { return static_cast<int64_t>(size); }
+int64_t part_of(int64_t whole, double own, double others) {
+  return own > 0 ? static_cast<int64_t>(static_cast<double>(whole) * (own / (own + others))) : 0;
+}
 
-// Looks for a level whose payload lies in [least, most]. Sizes fall as levels rise.
-class LevelSearch {
- public:
-  LevelSearch(const ChunkCoder& coder, const pack::Estimate& estimate, int finest, int coarsest)
-      : coder_(coder),
-        estimate_(estimate),
-        elements_(signed_size(coder.chunk.size() / pack::element_bytes(estimate.plan.mapping))),
-        stride_(coder.planner.tapers() ? kLevels : 1),
-        over_{finest - stride_},
-        under_{coarsest + stride_},
-        coarsest_(coarsest) {}
-
-  Coded run(int level, int64_t least, int64_t most) {
-    const int64_t aim = (least + 2 * most) / 3;
-    for (int round = 0;; ++round) {
-      level_ = std::clamp(level, over_.level + stride_, under_.level - stride_) & -stride_;
-      const Coded coded = code(level_);
-      const int64_t bytes = signed_size(coded.bytes == 0 ? coder_.chunk.size() : coded.bytes);
-      if (bytes <= most && (bytes >= least || coded.bound() == 0)) return coded;
-      const Trial before = std::exchange(bytes > most ? over_ : under_, {level_, bytes});
-      if (under_.level - over_.level == stride_) {
-        if (bytes <= most || level_ == coarsest_) return coded;
-        level_ = under_.level;
-        return code(level_);
-      }
-      level = next(bytes, before, aim, round);
-    }
-  }
-
-  [[nodiscard]] int level() const { return level_; }
-
- private:
-  struct Trial {
-    int level;
-    int64_t bytes = 0;  // 0 if not tried
-  };
-
-  [[nodiscard]] Coded code(int level) const {
-    pack::Estimate estimate = estimate_;
-    const int part = level & (kLevels - 1);
-    estimate.plan = coder_.planner.with_exponent((level - part) / kLevels);
-    if (pack::is_grid(estimate.plan.mapping) && !estimate.plan.exact) {
-      estimate.plan.coarse_tiles = divide_up(elements_, pack::kTile) * part / kLevels;
-    }
-    return coder_.code(estimate);
-  }
-
-  // `before` is the last trial that missed on the same side.
-  [[nodiscard]] int next(int64_t bytes, Trial before, int64_t aim, int round) const {
-    if (over_.bytes != 0 && under_.bytes != 0) {
-      const int span = under_.level - over_.level;
-      if (round >= 4 && round % 2 == 0) return over_.level + span / 2;
-      const int64_t part = span * (over_.bytes - aim) / (over_.bytes - under_.bytes);
-      return over_.level + static_cast<int>(part);
-    }
-    // Doubling the step saves a bit a value, or about a third of a payload that has few left.
-    int64_t saving = std::min(elements_ / 8, (bytes + aim) / 7);
-    if (before.bytes != 0) {
-      const int64_t seen = (before.bytes - bytes) * kLevels / (level_ - before.level);
-      saving = std::clamp(seen, saving / 3, 2 * saving);
-    }
-    const int64_t move =
-        (bytes - aim) * kLevels / std::max<int64_t>(1, saving) + (bytes > aim ? 1 : -1);
-    const int64_t bold = move << std::clamp(round - 2, 0, 12);
-    return level_ + static_cast<int>(std::clamp<int64_t>(bold, -(1 << 20), 1 << 20));
-  }
-
-  const ChunkCoder& coder_;
-  pack::Estimate estimate_;
-  int64_t elements_;
-  int stride_;  // between the levels that differ: a tapered grid has no coarse tiles
-  Trial over_;
-  Trial under_;
-  int coarsest_;
-  int level_ = 0;
-};
-
-}  // namespace
-
+// What all frames of a message may take together; below 0 if the overheads alone are too much.
 int64_t bytes_allowed(const Coding& coding, uint64_t message_bytes) {
   const auto bytes = static_cast<double>(message_bytes);
   double size = std::floor(std::min(bytes / coding.mode.ratio, 0x1p62));
@@ -104,6 +28,8 @@ int64_t bytes_allowed(const Coding& coding, uint64_t message_bytes) {
   return static_cast<int64_t>(size) -
          signed_size(coding.message_overhead + frames * coding.frame_overhead);
 }
+
+}  // namespace
 
 RateControl::RateControl(const Coding& coding, uint64_t message_bytes)
     : coding_(coding),
@@ -120,92 +46,126 @@ void RateControl::look_ahead(const ChunkSource& source, pack::RemoteChunk* remot
   const int64_t chunks = signed_size(divide_up(message_bytes_, kChunkBytes));
   const int64_t budget = allowed_ - kLeastFrame * chunks;
   if (chunks < 2 || budget <= 0 || !coarsest_) return;
-  claims_ = survey_claims(coding_, message_bytes_, source, remote, budget, *coarsest_);
+  survey_ = survey_message(coding_, message_bytes_, source, remote, budget, *coarsest_);
+  cushion_ = std::min(budget / 64, signed_size(message_bytes_ / width_of(coding_.type) / 256));
+  // The curves count as right until a few chunks have said otherwise.
+  calibration_.real = calibration_.expected =
+      2 * static_cast<double>(budget) / static_cast<double>(chunks);
 }
 
+// Without a survey, shares are even.
 Claim RateControl::claim_from(uint64_t offset) const {
-  if (claims_.empty()) return {0, message_bytes_ - offset};
-  return claims_[divide_up(offset, kChunkBytes)];
+  if (!survey_.claims.empty())
+    return survey_.claims[divide_up(std::min(offset, message_bytes_), kChunkBytes)];
+  const int64_t left = signed_size(message_bytes_ - std::min(offset, message_bytes_));
+  return {0, SizeCurve::flat(left), left};
 }
 
 bool RateControl::exceeded(const EncodeTotals& so_far) const {
   return signed_size(so_far.frame_bytes) > allowed_;
 }
 
-// The largest payload for the next chunk: what it reserved and its part of the rest, in whole
-// frames.
-int64_t RateControl::share(size_t chunk_bytes, const EncodeTotals& so_far) const {
-  const uint64_t raw_left = message_bytes_ - so_far.raw_bytes;
-  const int64_t reserved = claim_from(so_far.raw_bytes).reserved;
-  const Claim later = claim_from(so_far.raw_bytes + chunk_bytes);
-  const int64_t spare = allowed_ - signed_size(so_far.frame_bytes) - reserved -
-                        kLeastFrame * signed_size(divide_up(raw_left, kChunkBytes));
-  const double part =
-      static_cast<double>(chunk_bytes) / static_cast<double>(chunk_bytes + later.open_bytes);
-  const int64_t frame = kLeastFrame + reserved - later.reserved +
-                        static_cast<int64_t>(static_cast<double>(spare) * part);
-  return (frame & -signed_size(kFrameAlignment)) - signed_size(kFrameHeaderBytes);
+// The later chunks make up for what the pending ones miss their aims by, and must outweigh them.
+size_t RateControl::reports_needed() const {
+  const size_t next = counted_ + pending_.size();
+  if (survey_.claims.empty()) return next;
+  const int64_t later = survey_.claims[next + 1].open.weight();
+  size_t oldest = std::max(counted_, next - std::min(next, kMostPending));
+  while (oldest < next && survey_.claims[oldest].open.weight() - later > later / 2) ++oldest;
+  return oldest;
+}
+
+void RateControl::report(size_t frame_bytes) {
+  pending_[reported_++ - counted_].frame_bytes = signed_size(frame_bytes);
+}
+
+void RateControl::count_oldest() {
+  const auto& [share, expected, frame_bytes] = pending_.front();
+  spent_ += frame_bytes;
+  if (expected > 0) {
+    calibration_.real +=
+        static_cast<double>(frame_bytes - signed_size(kFrameHeaderBytes) - share.reserved);
+    calibration_.expected += expected;
+  }
+  pending_.erase(pending_.begin());
+  ++counted_;
+}
+
+// What the chunks from `offset` on have beyond their reserves, if the pending ones take that much.
+int64_t RateControl::spare_from(uint64_t offset, int64_t Share::*pending) const {
+  int64_t spare = allowed_ - spent_ - claim_from(offset).reserved -
+                  kLeastFrame * signed_size(divide_up(message_bytes_ - offset, kChunkBytes));
+  for (const Pending& each : pending_) {
+    spare -= std::max(each.share.*pending, each.share.reserved) + signed_size(kFrameHeaderBytes);
+  }
+  // A bound may cost a later chunk a little more than it did in the survey.
+  const Claim later = claim_from(offset + kChunkBytes);
+  const int64_t guard = later.open.weight() > 0 ? std::min(later.reserved / 16, allowed_ / 64) : 0;
+  return spare - std::max<int64_t>(std::min(guard, spare), 0);
+}
+
+RateControl::Pending RateControl::share_at(uint64_t offset) const {
+  const Claim all = claim_from(offset);
+  const Claim later = claim_from(offset + kChunkBytes);
+  const SizeCurve own = all.open - later.open;
+  Share share{.type = coding_.type,
+              .coarsest = coarsest_,
+              .reserved = all.reserved - later.reserved,
+              .exact = all.first_exact,
+              .some_exact = all.some_exact};
+  const int64_t left = spare_from(offset, &Share::aim);
+  const int64_t for_later = part_of(left, later.open.at(0), own.at(0));
+  const int64_t spare = left - std::clamp<int64_t>(for_later / 3, 0, cushion_);
+  const int from_middle =
+      all.open.offset_for(static_cast<double>(spare) / calibration_.factor(), kTrustedOffset);
+  const int64_t unusable = own.weight() > 0 ? left - later.usable : 0;  // by the later chunks
+  int64_t part = part_of(spare, own.at(from_middle), later.open.at(from_middle));
+  if (unusable > 0) part = std::max(part, unusable);
+  share.later = std::max<int64_t>(spare - part, 0);
+
+  // Whatever the pending chunks turn out to take, the size holds.
+  const int64_t certain = spare_from(offset, &Share::most);
+  const bool is_last = own.weight() > 0 && later.open.weight() == 0;
+  const int64_t leeway = is_last ? 0
+                                 : std::min((certain - part) / 2,
+                                            part / 2 + share.later / signed_size(4 * kMostPending));
+  const int64_t base = kLeastPayload + share.reserved;
+  share.most = (base + std::min(part + std::max<int64_t>(leeway, 0), certain)) &
+               -signed_size(kFrameAlignment);
+  share.aim = std::min(base + part, share.most);
+  share.least = std::min(base + unusable, share.aim);
+
+  share.way = own.weight() == 0 ? Share::Way::exact : Share::Way::size;
+  if (!survey_.claims.empty()) share.surveyed = survey_.exponent;
+  if (!share.surveyed || own.weight() == 0) return {share};
+  share.level = survey_.exponent * kLevels + from_middle;
+  if (!all.open.is_steep() || std::abs(from_middle) == kTrustedOffset) return {share};
+  share.way = Share::Way::step;
+  return {share, own.at(from_middle)};
+}
+
+Share RateControl::next_share() {
+  for (const size_t needed = reports_needed(); counted_ < needed;) count_oldest();
+  Share& share = pending_.emplace_back(share_at((counted_ + pending_.size()) * kChunkBytes)).share;
+  // Where not even a frame of zeros would fit, losing the values would gain nothing.
+  const bool hopeless = allowed_ < signed_size(kFrameHeaderBytes + kFrameAlignment);
+  if (hopeless || !coarsest_) share.way = Share::Way::bound;
+  if (hopeless && coarsest_ == pack::max_exponent(width_of(coding_.type))) share.coarsest = {};
+  return share;
 }
 
 int64_t RateControl::block_share(size_t block_bytes, const EncodeTotals& so_far) const {
   const int64_t left = allowed_ - signed_size(so_far.frame_bytes);
   const uint64_t end = so_far.raw_bytes + block_bytes;
   if (end == message_bytes_) return left;
-  const int64_t reserved = claim_from(so_far.raw_bytes).reserved;
+  const Claim all = claim_from(so_far.raw_bytes);
   const Claim later = claim_from(end);
-  const int64_t kept = kLeastFrame * signed_size(divide_up(message_bytes_ - end, kChunkBytes));
-  const double part =
-      static_cast<double>(block_bytes) / static_cast<double>(block_bytes + later.open_bytes);
-  return reserved - later.reserved +
-         static_cast<int64_t>(static_cast<double>(left - reserved - kept) * part);
-}
-
-Coded RateControl::code(const ChunkCoder& coder, const EncodeTotals& so_far) {
-  const int64_t size = signed_size(coder.chunk.size());
-  const size_t width = width_of(coding_.type);
-  const int64_t most = share(coder.chunk.size(), so_far);
-  // Where not even a frame of zeros would fit, losing the values would gain nothing.
-  const bool hopeless = allowed_ < signed_size(kFrameHeaderBytes + kFrameAlignment);
-  if (!coarsest_ || most >= size) return coder.code(std::nullopt);
-  if (hopeless)
-    return coder.code(coarsest_ == pack::max_exponent(width) ? std::nullopt : coarsest_);
-
-  const Range range = coder.planner.range();
-  const double largest = range.min > range.max ? 0 : std::max(-range.min, range.max);
-  const int all_zero = pack::exponent_for(2 * largest, width).value_or(pack::min_exponent(width));
-  const int coarsest = std::min(*coarsest_, all_zero);
-
-  const pack::Estimate exact = coder.planner.estimate(std::nullopt);
-  // The survey studied the exact chunk, and its sizes hold only with the axes that it found.
-  if (coder.huffman != nullptr && coder.huffman->studies() &&
-      claim_from(so_far.raw_bytes).some_exact) {
-    coder.huffman->encode(exact.plan, coder.chunk, {});
-  }
-  const int64_t measured = claim_from(so_far.raw_bytes).first_exact;
-  if (measured > 0 ? measured <= most + most / 16 : may_fit(coding_.codec, exact.bytes, most)) {
-    const Coded coded = coder.code(exact);
-    if (coded.bytes != 0 && signed_size(coded.bytes) <= most) return coded;
-  }
-
-  const int finest = pack::min_exponent(width) * kLevels;
-  const int start =
-      std::clamp(level_.value_or((all_zero - 12) * kLevels), finest, coarsest * kLevels);
-  const pack::Estimate estimate = coder.planner.estimate((start & -kLevels) / kLevels);
-  const int64_t expected =
-      level_ ? last_bytes_ * size / signed_size(kChunkBytes) : signed_size(estimate.bytes);
-  // What an early chunk leaves unused goes to the later ones.
-  const uint64_t later = claim_from(so_far.raw_bytes + coder.chunk.size()).open_bytes;
-  const int64_t slack = later < 4 * kChunkBytes ? most / 20 : most / 8;
-  const int64_t least = most - (later < kChunkBytes ? most / 32 : slack);
-  const int64_t excess = expected - (least + most) / 2;
-  const auto move = static_cast<int>(excess * 8 * kLevels * signed_size(width) / size);
-  LevelSearch search(coder, estimate, finest, coarsest * kLevels);
-  const Coded coded = search.run(start + move, least, most);
-  // Leaves the planner as the survey did, so that both search for rows in the same chunks.
-  if (!claims_.empty()) coder.planner.estimate(std::nullopt);
-  level_ = search.level();
-  last_bytes_ = signed_size(coded.bytes * kChunkBytes) / size;
-  return coded;
+  const int64_t spare =
+      left - all.reserved - kLeastFrame * signed_size(divide_up(message_bytes_ - end, kChunkBytes));
+  // A block that is exact for huffman has no weight, and yet may need more than its reserve.
+  const auto weight = static_cast<double>((all.open - later.open).weight() + 1);
+  return all.reserved - later.reserved +
+         part_of(spare, weight, static_cast<double>(later.open.weight()));
 }
 
 }  // namespace sluice

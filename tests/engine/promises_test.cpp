@@ -249,6 +249,37 @@ TEST_P(EachCodec, RatioIsFilledWhereverTheEasyAndTheHardValuesLie) {
   }
 }
 
+// With even shares, the rough chunks would round 64 times as coarsely as the calm ones.
+TEST_P(EachCodec, RatioRoundsRoughAndCalmChunksAlike) {
+  constexpr size_t kFloats = kChunkBytes / sizeof(float);
+  std::vector<float> values = terrain<float>(10 * kFloats);
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (i / kFloats % 5 < 2) values[i] /= 64;
+    if (i / kFloats > 6 && i % 150 < 100) values[i] = -9999;
+  }
+  const Buffer message = bytes_of(values);
+  Coding coding{.type = Type::f32, .mode = {.ratio = 6}, .codec = GetParam()};
+  EXPECT_TRUE(expect_filled(coding, message));
+  coding.mode = {.abs = encode(coding, message).totals.largest_bound / 4};
+  EXPECT_LT(ratio_of(coding, message), 6);
+}
+
+// The survey's first guess comes from the middle of the message.
+TEST_P(EachCodec, RatioIsFilledWhenTheMiddleMisleads) {
+  constexpr size_t kDoubles = kChunkBytes / sizeof(double);
+  for (const int exponent : {-200, -20, 20, 50}) {
+    SCOPED_TRACE(exponent);
+    std::vector<double> values = terrain<double>(7 * kDoubles);
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (i / kDoubles == 3) values[i] = std::ldexp(values[i], exponent);
+      if (i / kDoubles == 1) values[i] = 3.3;
+      if (i / kDoubles > 4 && i % 500 < 400) values[i] = NAN;
+    }
+    EXPECT_TRUE(expect_filled({.type = Type::f64, .mode = {.ratio = 16}, .codec = GetParam()},
+                              bytes_of(values)));
+  }
+}
+
 TEST_P(EachCodec, RatioIsFilledWithHalves) {
   std::vector<float> values = terrain<float>(600000);
   std::fill(values.begin() + 450000, values.end(), 7);

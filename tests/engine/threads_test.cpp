@@ -64,6 +64,17 @@ TEST(Threads, ChangeNoByte) {
   }
 }
 
+TEST(Threads, ChangeNoByteUnderARatio) {
+  const Buffer message = changing_message(65, 2);
+  for (const Codec codec : kCodecs) {
+    const size_t bytes = codec == Codec::pack ? message.size() : 23 * kChunkBytes + 8;
+    for (const Mode mode : {Mode{.ratio = 7}, Mode{.abs = 0.1, .ratio = 3}}) {
+      expect_the_same_on_threads({.type = Type::f32, .mode = mode, .codec = codec, .threads = 3},
+                                 Buffer(message.data(), message.data() + bytes));
+    }
+  }
+}
+
 std::string failure_of(Bytes frames, size_t raw_bytes, unsigned threads) {
   Buffer values(raw_bytes);
   try {
