@@ -8,26 +8,34 @@ import jobs
 from sections import Rows, cluster, section
 
 STARTS = 7
+SHARED = "Shared memory"
 
 
 def places() -> Iterator[tuple[str, jobs.Command]]:
     family, launcher = jobs.built_mpi()
     as_root = ["--allow-run-as-root"] if family == "openmpi" else []
-    yield "Shared memory", [launcher, "-n", "2", *as_root, jobs.BIN / "osu_overheads"]
+    yield SHARED, [launcher, "-n", "2", *as_root, jobs.BIN / "osu_overheads"]
     for link in ("10gbit", "open"):
         yield f"Two hosts, {link}", [*cluster(2, link), jobs.BIN / "osu_overheads"]
 
 
-def preloaded(command: jobs.Command) -> jobs.Command:
+def preloaded(command: jobs.Command, *options: str) -> jobs.Command:
     """Without a report, which would count every call."""
-    return [jobs.BIN / "sluice", "run", "--", *command]
+    return [jobs.BIN / "sluice", "run", *options, "--", *command]
+
+
+def preloaded_places() -> Iterator[tuple[str, jobs.Command]]:
+    for place, command in places():
+        yield place, preloaded(command)
+        if place == SHARED:  # as for neighbours on one host, in a job that has several
+            yield f"{place}, wrapped", preloaded(command, "--policy=always", "--min-bytes=4m")
 
 
 @section
 def overheads(_corpus: Path) -> Rows:
     """Calls under `auto` that cannot gain, alternating with MPI's own in one process; medians."""
-    for place, command in places():
-        output = jobs.run(preloaded(command))
+    for place, command in preloaded_places():
+        output = jobs.run(command)
         for call, own, ours in re.findall(r"(?m)^([^#].*): ([\d.]+) ([\d.]+)$", output):
             yield {
                 "Where": place,

@@ -91,7 +91,16 @@ def server_program() -> str:
 def server(folder: Path) -> Iterator[str]:
     # As root it would change its user, which a user namespace does not allow.
     command = [*FAR, "unshare", "--map-user=65534", "--map-group=65534", server_program(), "-aa"]
-    command += ["-c", os.devnull, "-p", str(PORT), "-data-interface", ADDRESS]
+    command += [
+        "-exec",
+        server_program(),
+        "-c",
+        os.devnull,
+        "-p",
+        str(PORT),
+        "-data-interface",
+        ADDRESS,
+    ]
     with subprocess.Popen([*command, "-disable-usage-stats", "-rp", f"RW{folder}"]) as process:
         try:
             for _ in range(100):
