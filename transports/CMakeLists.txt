@@ -35,7 +35,8 @@ if(SLUICE_UCX AND ucx_FOUND)
   message(STATUS "UCX transport: UCX ${ucx_VERSION}")
   sluice_fabric_plugin(ucx PkgConfig::ucx ucx/ucx_fabric.cpp)
 else()
-  message(STATUS "UCX transport: not built (needs UCX 1.13 or later, with its headers, and SLUICE_UCX)")
+  message(STATUS
+    "UCX transport: not built (needs UCX 1.13 or later, with its headers, and SLUICE_UCX)")
 endif()
 
 add_subdirectory(ofi)

@@ -19,7 +19,8 @@ set_target_properties(contract_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 # contract_test(name transport [NAME=VALUE...])
 function(contract_test name transport)
   sluice_mpi_test(NAME transports.${name} MPI ${SLUICE_MPI} RANKS 2
-                  SETTINGS SLUICE_MODE=off ${ARGN} COMMAND $<TARGET_FILE:contract_test> ${transport})
+                  SETTINGS SLUICE_MODE=off ${ARGN}
+                  COMMAND $<TARGET_FILE:contract_test> ${transport})
 endfunction()
 
 contract_test(mpi mpi)
