@@ -156,6 +156,13 @@ class RoundTrips(FolderCase):
         self.pack(), self.unpack()
         self.assertEqual(described(self.back), described(self.source))
 
+    def test_no_room_is_made_for_a_chunk_beyond_the_limit(self):
+        with (
+            mock.patch("sluice.folder.datasets.MOST_BOX_BYTES", 8),
+            self.assertRaisesRegex(SluiceError, "a chunk is huge"),
+        ):
+            unpack(harness.SAMPLES / "folder-1", self.back, Team())
+
     def test_the_stored_sample_of_version_1(self):
         unpack(harness.SAMPLES / "folder-1", self.back, Team())
         ramp = np.arange(600) / 7

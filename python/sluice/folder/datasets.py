@@ -15,6 +15,7 @@ def restore_boxes(container: Container, blocks: Iterable[Block], path: Path, cod
         for box, pieces in groupby(blocks, lambda block: block.box):
             if box is None:
                 continue
+            require(file.chunk_bytes(box.dataset) <= MOST_BOX_BYTES, "a chunk is huge")
             values = bytearray()
             for block in pieces:
                 require(len(values) + block.raw_bytes <= MOST_BOX_BYTES, "a box is huge")

@@ -12,7 +12,7 @@ from typing import Any
 
 from sluice._library import Buffer
 from sluice.errors import DamagedError, SluiceError, require
-from sluice.folder.formats.hdf5 import H5PY_ERRORS
+from sluice.folder.formats.hdf5 import H5PY_ERRORS, holds_plain_floats
 from sluice.folder.formats.variable import Variable
 
 Box = tuple[tuple[int, ...], tuple[int, ...]]  # its start and its shape
@@ -49,6 +49,11 @@ class ChunkedFile(contextlib.AbstractContextManager["ChunkedFile"]):
     def __exit__(self, *_: object) -> None:
         with self._explained("close"):
             self._file.close()
+
+    def chunk_bytes(self, name: str) -> int:
+        with self._explained(f"open {name} in"):
+            dataset = self._dataset(name)
+            return int(math.prod(dataset.chunks) * dataset.dtype.itemsize)
 
     def read(self, name: str, start: Sequence[int], shape: Sequence[int]) -> Any:
         """Gives a NumPy array."""
@@ -95,6 +100,8 @@ class ChunkedFile(contextlib.AbstractContextManager["ChunkedFile"]):
             item = item[part]
         if not isinstance(item, self._h5py.Dataset) or item.chunks is None:
             raise DamagedError(f"{name} is not a chunked dataset of {self._path}")
+        if not holds_plain_floats(item):
+            raise DamagedError(f"{name} in {self._path} does not hold IEEE floating point")
         return item
 
     @contextlib.contextmanager

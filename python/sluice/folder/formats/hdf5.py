@@ -83,14 +83,21 @@ def _attributes(item: Any) -> Attributes:
     return found
 
 
+def holds_plain_floats(dataset: Any) -> bool:
+    """h5py also presents floats of other layouts as NumPy's, and HDF5 can crash converting them."""
+    from h5py import h5t
+
+    stored = dataset.id.get_type()
+    if stored.get_class() != h5t.FLOAT or stored.get_size() not in (2, 4, 8):
+        return False
+    return bool(stored == h5t.py_create(dataset.dtype))
+
+
 def _variable(name: str, dataset: Any, file: BinaryIO) -> Variable | None:
     from h5py import h5d, h5t
 
     stored, properties = dataset.id.get_type(), dataset.id.get_create_plist()
-    if stored.get_class() != h5t.FLOAT or stored.get_size() not in (2, 4, 8) or not dataset.shape:
-        return None
-    # h5py also presents floats of other layouts as NumPy's.
-    if stored != h5t.py_create(dataset.dtype) or properties.get_external_count():
+    if not holds_plain_floats(dataset) or not dataset.shape or properties.get_external_count():
         return None
     layout = properties.get_layout()
     place: dict[str, Any]
