@@ -46,6 +46,16 @@ def predict_accuracy(corpus: Path) -> Text:
 
 
 @section
+def predict_large(_corpus: Path) -> Text:
+    """`sluice predict` on large arrays, at `rel:1e-2`, `rel:1e-3` and `rel:1e-5`."""
+    need_modules(DEBIAN_PYTHON, "netCDF4, PIL, scipy, sklearn")
+    if not (grids := os.environ.get("PROJ_DATA")):
+        raise UnavailableError("PROJ_DATA must name the folder of PROJ-data's grids")
+    options: jobs.Command = ["--sluice", jobs.BIN / "sluice", "--large", "--", grids]
+    yield jobs.run([SCRIPTS / "compare-predictors", *options])
+
+
+@section
 def model_plot(_corpus: Path) -> Text:
     """The modelled speed-up of collectives, drawn into the build folder."""
     need_modules(DEBIAN_PYTHON, "matplotlib")
