@@ -6,6 +6,7 @@
 #include "engine/codec_trial.h"
 #include "engine/sample.h"
 #include "pmpi/job.h"
+#include "pmpi/policy/speeds.h"
 #include "transports/buffer.h"
 
 namespace sluice::pmpi::policy {
@@ -13,23 +14,22 @@ namespace {
 
 constexpr size_t kShortestTimed = 16 << 10;  // below it, fixed costs would pass for slow coding
 
-double& speed_of(const Coding& coding, Codec codec) {
-  static std::array<std::array<double, 16>, kTypeCount> seconds_per_byte{};
-  const Mode& mode = coding.mode;
-  const size_t kind = mode.ratio > 0 ? 3 : mode.pwrel > 0 ? 2 : mode.lossy() ? 1 : 0;
-  const size_t row = static_cast<size_t>(std::max(codec, Codec::pack)) - 1;
-  return seconds_per_byte.at(static_cast<size_t>(coding.type)).at(4 * row + kind);
+Speed& speed_of(const Coding& coding, Codec codec, uint64_t bytes) {
+  static Speeds speeds;
+  return speeds.of(coding, codec, bytes);
 }
 
-double& speed_of(const Coding& coding) { return speed_of(coding, coding.codec); }
+double seconds_per_byte(const Coding& coding, Codec codec, uint64_t bytes) {
+  return speed_of(coding, codec, bytes).seconds_per_byte() * job.hosts.ranks_per_core;
+}
 
 // The middle of a buffer, since its edges are often halos or padding.
 uint64_t middle_of(const UserBuffer& data, size_t bytes) {
   return (data.size() - bytes) / 128 * 64;
 }
 
-double time_codec(const Coding& coding, const UserBuffer& data) {
-  constexpr size_t bytes = kChunkBytes / 4;
+double time_short_message(const Coding& coding, const UserBuffer& data) {
+  const size_t bytes = kTimedLengths.at(length_class(data.size()));
   const Buffer values(bytes);
   const Buffer frame(frame_capacity(bytes));
   const size_t period = std::min<uint64_t>(data.size() / 16 * 16, bytes);
@@ -45,15 +45,38 @@ double time_codec(const Coding& coding, const UserBuffer& data) {
   return std::max(best, 1e-9) / static_cast<double>(bytes);
 }
 
+// Only the first chunk pays for the searches.
+double time_chunks(const Coding& coding, const UserBuffer& data) {
+  constexpr uint64_t kTimed = kLongMessageBytes / kChunkBytes;
+  const uint64_t first = (data.size() / kChunkBytes - kTimed) / 2;
+  const Buffer scratch(kChunkBytes);
+  const Buffer frame(frame_capacity(kChunkBytes));
+  Encoder encoder(coding, data.size());
+  double best = 1;
+  for (uint64_t i = first; i < first + kTimed; ++i) {
+    const Bytes chunk = data.view(i * kChunkBytes, scratch.first(kChunkBytes));
+    const double start = PMPI_Wtime();
+    encoder.encode(chunk, frame.from(0));
+    best = std::min(best, PMPI_Wtime() - start);
+  }
+  return std::max(best, 1e-9) / kChunkBytes;
+}
+
+void time_codec(const Coding& coding, const UserBuffer& data) {
+  const double timed = data.size() < kLongMessageBytes ? time_short_message(coding, data)
+                                                       : time_chunks(coding, data);
+  speed_of(coding, coding.codec, data.size()).keep_the_better(timed, PMPI_Wtime());
+}
+
 // Times huffman, and returns how many times smaller than pack's its frames are.
 double try_huffman(Coding coding, const UserBuffer& data) {
   constexpr size_t kTried = 4;
   const uint64_t chunks = data.size() / kChunkBytes;
   Encoder pack(coding, data.size());
   coding.codec = Codec::huffman;
-  double& known = speed_of(coding);
+  Speed& speed = speed_of(coding, coding.codec, data.size());
   if (chunks < 4 * kTried) {  // a trial would cost too much, so it gets what it usually gains
-    if (known == 0) known = time_codec(coding, data);
+    if (speed.seconds_per_byte() == 0) time_codec(coding, data);
     return coding.mode.lossy() ? 1.2 : 1.05;
   }
   Encoder huffman(coding, data.size());
@@ -70,7 +93,7 @@ double try_huffman(Coding coding, const UserBuffer& data) {
   }
   // The first chunk pays for the searches, and any other may have lost its core.
   std::ranges::sort(seconds);
-  known = std::max(seconds[1], 1e-9) / kChunkBytes;
+  speed.set(std::max(seconds[1], 1e-9) / kChunkBytes, PMPI_Wtime());
   return static_cast<double>(pack.totals().frame_bytes) /
          static_cast<double>(huffman.totals().frame_bytes);
 }
@@ -96,24 +119,20 @@ double try_multilevel(Coding coding, const UserBuffer& data) {
   }
   // The very first call also pays for its memory.
   const double seen = std::max(best, 1e-9) / static_cast<double>(bytes);
-  double& known = speed_of(coding);
-  known = known == 0 ? seen : std::min(known, seen);
+  speed_of(coding, coding.codec, data.size()).keep_the_better(seen, PMPI_Wtime());
   return static_cast<double>(huffman.totals().frame_bytes) /
          static_cast<double>(multilevel.totals().frame_bytes);
 }
 
 }  // namespace
 
-double known_codec_seconds_per_byte(const Coding& coding) {
-  return speed_of(coding) * job.hosts.ranks_per_core;
+double known_codec_seconds_per_byte(const Coding& coding, uint64_t bytes) {
+  return seconds_per_byte(coding, coding.codec, bytes);
 }
 
-// A slow round may only mean that the process lost its core, so it counts for little.
 void note_codec_time(const Coding& coding, uint64_t bytes, double seconds) {
-  double& known = speed_of(coding);
-  if (bytes < kShortestTimed || known == 0) return;
-  const double seen = std::clamp(seconds / static_cast<double>(bytes), known / 2, known * 1.5);
-  known += (seen - known) / 8;
+  if (bytes < kShortestTimed) return;
+  speed_of(coding, coding.codec, bytes).follow(seconds / static_cast<double>(bytes), PMPI_Wtime());
 }
 
 double link_seconds_per_byte() {
@@ -132,7 +151,7 @@ Codec CodecChoice::faster(const Coding& coding, const UserBuffer& data, Core cor
     }
     gain_ = try_huffman(coding, data);
   }
-  const double seconds = speed_of(coding, Codec::huffman) * job.hosts.ranks_per_core;
+  const double seconds = seconds_per_byte(coding, Codec::huffman, data.size());
   if (!smaller_wins(pack_, gain_, seconds, bytes, core)) return Codec::automatic;
   const Costs huffman{pack_.link_seconds_per_byte, seconds, pack_.ratio * gain_};
   return multilevel_wins(huffman, coding, data, core) ? Codec::multilevel : Codec::huffman;
@@ -149,7 +168,7 @@ bool CodecChoice::multilevel_wins(const Costs& huffman, const Coding& coding,
     }
     further_gain_ = try_multilevel(coding, data);
   }
-  const double seconds = speed_of(coding, Codec::multilevel) * job.hosts.ranks_per_core;
+  const double seconds = seconds_per_byte(coding, Codec::multilevel, data.size());
   return smaller_wins(huffman, further_gain_, seconds, bytes, core);
 }
 
@@ -168,9 +187,16 @@ double sample_ratio(const Coding& coding, const UserBuffer& data) {
 }
 
 Costs sample_costs(const Coding& coding, const UserBuffer& data) {
-  if (speed_of(coding) == 0) speed_of(coding) = time_codec(coding, data);
-  return {link_seconds_per_byte(), known_codec_seconds_per_byte(coding),
-          sample_ratio(coding, data)};
+  const double ratio = sample_ratio(coding, data);
+  const auto costs = [&] {
+    return Costs{link_seconds_per_byte(), known_codec_seconds_per_byte(coding, data.size()), ratio};
+  };
+  const Speed& speed = speed_of(coding, coding.codec, data.size());
+  if (speed.seconds_per_byte() == 0 ||
+      (!pays(costs(), static_cast<double>(data.size())) && speed.is_stale(PMPI_Wtime()))) {
+    time_codec(coding, data);
+  }
+  return costs();
 }
 
 }  // namespace sluice::pmpi::policy

@@ -9,7 +9,7 @@
 namespace sluice::pmpi::policy {
 
 // The speed of each kind of coding is timed on its first use, and followed from then on.
-double known_codec_seconds_per_byte(const Coding& coding);
+double known_codec_seconds_per_byte(const Coding& coding, uint64_t bytes);
 void note_codec_time(const Coding& coding, uint64_t bytes, double seconds);
 
 double link_seconds_per_byte();

@@ -114,7 +114,8 @@ void learn(const Plan& plan, uint64_t raw_bytes, uint64_t wire_bytes, double sec
   plan.history->codec.follow(plan.coding.codec, ratio);
   judge(*plan.history,
         plan.gpu ? gpu_costs(*plan.gpu, ratio)
-                 : Costs{link_seconds_per_byte(), known_codec_seconds_per_byte(plan.coding), ratio},
+                 : Costs{link_seconds_per_byte(),
+                         known_codec_seconds_per_byte(plan.coding, raw_bytes), ratio},
         raw_bytes);
   if (plan.history->paid) plan.history->last_rest = 0;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "pmpi/policy/cost_model.h"
+#include "pmpi/policy/speeds.h"
 
 namespace sluice::pmpi {
 namespace {
@@ -61,6 +62,29 @@ TEST(CodecChoice, TheSmallerCodecNeedsASlowLinkALongMessageAndTime) {
   EXPECT_FALSE(wins(1, 1, Core::free));
   EXPECT_FALSE(wins(10, 16, Core::free));
   EXPECT_TRUE(wins(0.1, 1, Core::shared));
+}
+
+bool pays_at_10_gbit(const policy::Speed& speed) {
+  return policy::pays({0.8e-9, speed.seconds_per_byte(), 10}, 16 << 20);
+}
+
+TEST(Speeds, ThePlanningOfShortMessagesIsNotChargedToLongOnes) {
+  policy::Speeds speeds;
+  const Coding coding{.type = Type::f32, .mode = {.abs = 1}};
+  speeds.of(coding, Codec::pack, 16 << 20).set(0.2e-9, 0);
+  speeds.of(coding, Codec::pack, 64 << 10).set(0.45e-9, 0);
+  EXPECT_TRUE(pays_at_10_gbit(speeds.of(coding, Codec::automatic, 16 << 20)));
+}
+
+TEST(Speeds, OneSlowTimingDoesNotLast) {
+  policy::Speed speed;
+  speed.keep_the_better(1e-9, 100);
+  EXPECT_FALSE(pays_at_10_gbit(speed));
+  EXPECT_FALSE(speed.is_stale(101));
+  EXPECT_TRUE(speed.is_stale(103));
+  speed.keep_the_better(0.2e-9, 103);
+  speed.follow(1, 104);
+  EXPECT_TRUE(pays_at_10_gbit(speed));
 }
 
 }  // namespace
