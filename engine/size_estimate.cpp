@@ -162,10 +162,7 @@ struct BlockSampler {
 SizeEstimate sample_blocks(const Coding& coding, Bytes values) {
   constexpr size_t kMostBlocks = 16;
   constexpr double kBoxError = 0.05;  // as measured; boxes err by more than chance
-  std::vector<Bytes> blocks;
-  for (Bytes rest = values; !rest.empty(); rest = rest.subspan(blocks.back().size())) {
-    blocks.push_back(rest.first(chunk_bytes_for(coding, rest.size())));
-  }
+  const std::vector<Bytes> blocks = blocks_of(coding, values);
   const BlockSampler sampler{coding, shape_for_blocks(coding, values.size(), blocks.front())};
   const size_t taken = std::min(blocks.size(), kMostBlocks);
   const size_t points = points_to_sample(coding.codec, coding.type, values.size());

@@ -305,6 +305,14 @@ double portable_log2(double value) {
   return exponent - 0.5 + 2 * std::numbers::log2e * series;
 }
 
+std::vector<Bytes> blocks_of(const Coding& coding, Bytes values) {
+  std::vector<Bytes> blocks;
+  for (Bytes rest = values; !rest.empty(); rest = rest.subspan(blocks.back().size())) {
+    blocks.push_back(rest.first(chunk_bytes_for(coding, rest.size())));
+  }
+  return blocks;
+}
+
 // A sample's error depends on its size, and not on its share. Boxes of zfp are smaller, and so
 // more. A small array costs little to sample well.
 size_t points_to_sample(Codec codec, Type type, size_t message_bytes) {

@@ -4,9 +4,13 @@
 
 #include "engine/distortion.h"
 #include "engine/multilevel/planner.h"
+#include "engine/pipeline.h"
 #include "engine/zfp/codec.h"
 
 namespace sluice {
+
+// As an encoder would cut the message.
+std::vector<Bytes> blocks_of(const Coding& coding, Bytes values);
 
 // For all the blocks of a message together.
 size_t points_to_sample(Codec codec, Type type, size_t message_bytes);

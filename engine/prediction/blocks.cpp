@@ -36,10 +36,7 @@ size_t blocks_to_pick(size_t blocks) { return std::clamp<size_t>(blocks / 12, 6,
 }  // namespace
 
 Outcome sample_of_blocks(const Coding& coding, Bytes values, const Survey& survey) {
-  std::vector<Bytes> blocks;
-  for (Bytes rest = values; !rest.empty(); rest = rest.subspan(blocks.back().size())) {
-    blocks.push_back(rest.first(chunk_bytes_for(coding, rest.size())));
-  }
+  const std::vector<Bytes> blocks = blocks_of(coding, values);
   const std::vector<uint64_t> shape =
       coding.mode.ratio > 0 ? coding.shape : shape_for_blocks(coding, values.size(), blocks[0]);
   const multilevel::Bounds bounds{absolute_bound(coding.mode, coding.range), coding.mode.pwrel,

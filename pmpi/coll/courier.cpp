@@ -7,7 +7,7 @@ namespace {
 
 using report::Skip;
 
-std::optional<Skip> why_stored(const Mode& mode, bool within_host) {
+std::optional<Skip> why_stored(const Mode& mode, bool within_host = false) {
   if (mode.off) return Skip::mode_off;
   if (job.paused) return Skip::paused;
   if (within_host) return Skip::same_host;
@@ -77,10 +77,10 @@ int Courier::finish() {
   return error_;
 }
 
-Packer::Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host)
+Packer::Packer(Call& call, UserBuffer data, const Mode& mode)
     : call_(call),
       data_(std::move(data)),
-      stored_(why_stored(mode, within_host)),
+      stored_(why_stored(mode)),
       encoder_(data_.frames(coding_for(call, data_, stored_ ? Mode{.off = true} : mode))) {}
 
 Parcel Packer::next() {

@@ -44,8 +44,8 @@ class Courier {
 // Codes a part, a chunk to a parcel, and counts it in the report.
 class Packer {
  public:
-  // Under the mode `off`, while paused, and within a host, the frames are merely stored.
-  Packer(Call& call, UserBuffer data, const Mode& mode, bool within_host = false);
+  // Under the mode `off` and while paused, the frames are merely stored.
+  Packer(Call& call, UserBuffer data, const Mode& mode);
   Packer(const Packer&) = delete;
   Packer& operator=(const Packer&) = delete;
 
@@ -59,7 +59,7 @@ class Packer {
 };
 
 // The same for sums, whose chunks come into being one by one. They have the type and the whole size
-// of `like`.
+// of `like`. Within a host too, they are merely stored.
 class SumPacker {
  public:
   SumPacker(Call& call, const UserBuffer& like, const Mode& mode, bool within_host = false);

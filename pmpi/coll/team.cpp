@@ -63,8 +63,8 @@ std::shared_ptr<Team> Team::assemble(const std::shared_ptr<Communicator>& comm) 
 }
 
 void Team::exchange_members(MPI_Comm comm) {
-  PMPI_Comm_rank(comm, &rank_);
-  PMPI_Comm_size(comm, &size_);
+  rank_ = rank_in(comm);
+  size_ = size_of(comm);
   if (comm != MPI_COMM_WORLD) lane_ = lanes.take();
   const Member me{job.rank, lane_, job.hosts.neighbours.front()};
   members_.resize(size_);
